@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.24)
+project(cukiln VERSION 0.1.0 LANGUAGES CXX)
+
+option(CUKILN_PYTHON "Build the Python bindings" ${SKBUILD})
+option(CUKILN_DEVELOP "Build the tests, examples and benchmarks" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+foreach(layer support toolkit ptx compiler driver cpu runtime)
+  add_subdirectory(src/${layer})
+endforeach()

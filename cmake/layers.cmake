@@ -1,0 +1,16 @@
+# What all of cukiln's own code is compiled with.
+add_library(cukiln_internal INTERFACE)
+target_include_directories(cukiln_internal
+  INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(cukiln_internal SYSTEM INTERFACE ${fmt_headers})
+target_compile_options(cukiln_internal INTERFACE -Wall -Wextra $<$<CONFIG:Release>:-O2>)
+target_link_libraries(cukiln_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Makes the static library cukiln_<name> from the current folder's sources.
+function(cukiln_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(cukiln_${name} STATIC ${sources})
+  list(TRANSFORM layer_USES PREPEND cukiln_)
+  target_link_libraries(cukiln_${name} PUBLIC cukiln_internal ${layer_USES})
+endfunction()

@@ -1,0 +1,1 @@
+cukiln_layer(compiler USES support toolkit)

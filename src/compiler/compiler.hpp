@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/types.hpp"
+#include "cukiln/compile_options.hpp"
+
+namespace cukiln::compiler {
+
+/// What a device runs.
+struct Target {
+  int capability = 0;      ///< 90 for 9.0.
+  bool ptx_only = false;   ///< It takes no machine code.
+  bool line_info = false;  ///< It reports faults by source line.
+};
+
+struct CompiledKernel {
+  Signature signature;
+  /// Symbols of the `__device__` and `__constant__` variables that it may touch, leaving out the
+  /// compiler's own and those initialised with addresses. Filled in for an instantiation only.
+  std::vector<std::string> variables_read;
+  std::vector<std::string> variables_written;  ///< Those of them that are not `__constant__`.
+};
+
+struct Image {
+  std::string code;                     ///< A cubin, or PTX.
+  std::string log;                      ///< Warnings.
+  std::vector<CompiledKernel> kernels;  ///< In source order where that is known.
+  std::vector<std::string> templates;   ///< Names of kernel templates that the source declares.
+};
+
+/// A source with its options and the text of the user's headers, as they were when it was made:
+/// what is compiled from it later agrees with what was compiled first. Safe to share by threads.
+class Program {
+ public:
+  static std::shared_ptr<const Program> from_text(std::string_view source, CompileOptions options);
+  static std::shared_ptr<const Program> from_file(const std::filesystem::path& file,
+                                                  CompileOptions options);
+  ~Program();
+
+  /// The file name that messages show.
+  const std::string& name() const;
+
+  /// Every kernel that the source defines.
+  Image compile(const Target& target) const;
+
+  /// An image whose only listed kernel is `expression`, such as "ns::fill<float>".
+  Image instantiate(const Target& target, std::string_view expression) const;
+
+  /// A variable of the image that `compile` gives. Throws ArgumentError if there is none.
+  Variable describe_variable(const Target& target, std::string_view name) const;
+
+ private:
+  struct Inputs;
+  explicit Program(std::unique_ptr<const Inputs> inputs);
+
+  std::unique_ptr<const Inputs> inputs_;
+};
+
+}  // namespace cukiln::compiler

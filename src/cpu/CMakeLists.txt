@@ -1,0 +1,1 @@
+cukiln_layer(cpu USES support ptx)

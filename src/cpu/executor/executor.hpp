@@ -1,0 +1,90 @@
+#pragma once
+
+// What the CPU driver asks of the executor, and what it gives it.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "driver/api.hpp"
+
+namespace cukiln::cpu {
+
+/// An allocation that kernels may touch. Its device addresses are its host addresses.
+struct Region {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  std::shared_ptr<void> owner;  ///< Keeps the bytes mapped, even if they are freed meanwhile.
+};
+
+class GlobalMemory {
+ public:
+  virtual ~GlobalMemory() = default;
+
+  /// The live allocation that holds `address`. Takes a lock, so callers remember the answer.
+  virtual std::optional<Region> find(std::uint64_t address) const = 0;
+
+  /// Garbage, aligned to 256 bytes, that `find` knows until `release`. Throws std::bad_alloc.
+  virtual Region allocate(std::uint64_t size) = 0;
+  virtual void release(std::uint64_t address) = 0;
+};
+
+struct ParameterSlot {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
+
+struct LaunchShape {
+  std::array<std::uint32_t, 3> grid;
+  std::array<std::uint32_t, 3> block;
+  std::uint32_t dynamic_shared_bytes = 0;
+};
+
+struct Fault {
+  driver::Status status;
+  std::string detail;
+};
+
+/// Calls `work` on this thread and on at most `helpers` others at once, and waits for them all.
+using Parallel = std::function<void(unsigned helpers, const std::function<void()>& work)>;
+
+/// A decoded kernel. Any number of launches may run it at once.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  virtual std::span<const ParameterSlot> parameters() const = 0;
+  virtual std::uint32_t static_shared_bytes() const = 0;
+  virtual std::uint32_t local_bytes() const = 0;
+  virtual std::uint32_t max_threads_per_block() const = 0;
+
+  /// Runs the whole grid, or up to its first fault. Never throws.
+  virtual std::optional<Fault> run(const LaunchShape& shape, std::span<const std::byte> parameters,
+                                   const Parallel& parallel) const = 0;
+};
+
+/// Parsed PTX with its variables in memory. Safe to share by threads.
+class Module {
+ public:
+  /// Throws CompileError, with the line, for malformed PTX.
+  static std::shared_ptr<Module> load(std::string_view ptx, GlobalMemory& memory);
+  virtual ~Module() = default;
+
+  virtual std::vector<std::string> kernel_names() const = 0;
+
+  /// Decodes a kernel, which must not outlive the module; null if there is none of that name.
+  /// Throws CompileError, naming the instruction, if it uses one that is not supported.
+  virtual std::unique_ptr<const Kernel> decode(std::string_view name) const = 0;
+
+  virtual std::optional<Region> variable(std::string_view name) const = 0;
+};
+
+}  // namespace cukiln::cpu

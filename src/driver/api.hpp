@@ -1,0 +1,175 @@
+#pragma once
+
+// The part of the CUDA driver API that cukiln uses. Values and layouts are those of cuda.h, which a
+// test holds them to; declaring them here lets the library build with no toolkit.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cukiln::driver {
+
+enum class Status : int {
+  success = 0,
+  invalid_value = 1,
+  out_of_memory = 2,
+  not_initialized = 3,
+  deinitialized = 4,
+  stub_library = 34,
+  no_device = 100,
+  invalid_device = 101,
+  invalid_image = 200,
+  invalid_context = 201,
+  no_binary_for_gpu = 209,
+  invalid_ptx = 218,
+  unsupported_ptx_version = 222,
+  invalid_source = 300,
+  invalid_handle = 400,
+  not_found = 500,
+  not_ready = 600,
+  illegal_address = 700,
+  launch_out_of_resources = 701,
+  launch_timeout = 702,
+  assertion_failed = 710,
+  hardware_stack_error = 714,
+  illegal_instruction = 715,
+  misaligned_address = 716,
+  invalid_address_space = 717,
+  invalid_pc = 718,
+  launch_failed = 719,
+  not_supported = 801,
+  unknown = 999,
+};
+
+using Address = std::uint64_t;
+using Context = struct OpaqueContext*;
+using Module = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
+using Stream = struct OpaqueStream*;
+using Event = struct OpaqueEvent*;
+using Pool = struct OpaquePool*;
+
+/// Stream handles with a fixed meaning. Null is the legacy stream too.
+inline constexpr std::uintptr_t legacy_stream = 1;
+inline constexpr std::uintptr_t per_thread_stream = 2;
+
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_disable_timing = 2;
+inline constexpr unsigned host_alloc_portable = 1;
+
+/// Keys in the `extra` list of a launch.
+inline constexpr std::uintptr_t launch_buffer_pointer = 1;
+inline constexpr std::uintptr_t launch_buffer_size = 2;
+
+enum class DeviceAttribute : int {
+  max_threads_per_block = 1,
+  max_block_x = 2,
+  max_block_y = 3,
+  max_block_z = 4,
+  max_grid_x = 5,
+  max_grid_y = 6,
+  max_grid_z = 7,
+  max_shared_per_block = 8,
+  warp_size = 10,
+  multiprocessors = 16,
+  capability_major = 75,
+  capability_minor = 76,
+  max_shared_per_block_opt_in = 97,
+  memory_pools_supported = 115,
+};
+
+enum class FunctionAttribute : int {
+  max_threads_per_block = 0,
+  static_shared_bytes = 1,
+  local_bytes = 3,
+  registers = 4,
+  max_dynamic_shared_bytes = 8,
+};
+
+enum class PointerAttribute : int { device_ordinal = 9 };
+enum class PoolAttribute : int { release_threshold = 4 };
+enum class JitOption : int { error_log = 5, error_log_size = 6 };
+
+struct PoolProperties {
+  int allocation_type = 1;  // Pinned, the only kind that is not managed.
+  int handle_types = 0;
+  int location_type = 1;  // A device.
+  int device = 0;
+  void* security_attributes = nullptr;
+  unsigned char reserved[64] = {};
+};
+
+// Each entry is (member, exported symbol, parameters).
+#define CUKILN_DRIVER_FUNCTIONS(X)                                                                \
+  X(init, cuInit, (unsigned flags))                                                               \
+  X(version, cuDriverGetVersion, (int* version))                                                  \
+  X(error_name, cuGetErrorName, (Status status, const char** name))                               \
+  X(error_text, cuGetErrorString, (Status status, const char** text))                             \
+  X(device_count, cuDeviceGetCount, (int* count))                                                 \
+  X(device_get, cuDeviceGet, (int* device, int ordinal))                                          \
+  X(device_name, cuDeviceGetName, (char* name, int capacity, int device))                         \
+  X(device_memory, cuDeviceTotalMem_v2, (std::size_t* bytes, int device))                         \
+  X(device_attribute, cuDeviceGetAttribute, (int* value, DeviceAttribute which, int device))      \
+  X(context_retain_primary, cuDevicePrimaryCtxRetain, (Context * context, int device))            \
+  X(context_current, cuCtxGetCurrent, (Context * context))                                        \
+  X(context_set, cuCtxSetCurrent, (Context context))                                              \
+  X(context_push, cuCtxPushCurrent_v2, (Context context))                                         \
+  X(context_pop, cuCtxPopCurrent_v2, (Context * context))                                         \
+  X(context_synchronize, cuCtxSynchronize, ())                                                    \
+  X(memory_info, cuMemGetInfo_v2, (std::size_t* free, std::size_t* total))                        \
+  X(allocate, cuMemAlloc_v2, (Address * address, std::size_t bytes))                              \
+  X(free, cuMemFree_v2, (Address address))                                                        \
+  X(allocate_host, cuMemHostAlloc, (void** pointer, std::size_t bytes, unsigned flags))           \
+  X(free_host, cuMemFreeHost, (void* pointer))                                                    \
+  X(pointer_attribute, cuPointerGetAttribute, (void* value, PointerAttribute which, Address at))  \
+  X(pool_create, cuMemPoolCreate, (Pool * pool, const PoolProperties* properties))                \
+  X(pool_set, cuMemPoolSetAttribute, (Pool pool, PoolAttribute which, void* value))               \
+  X(pool_trim, cuMemPoolTrimTo, (Pool pool, std::size_t keep))                                    \
+  X(pool_allocate, cuMemAllocFromPoolAsync,                                                       \
+    (Address * address, std::size_t bytes, Pool pool, Stream stream))                             \
+  X(pool_free, cuMemFreeAsync, (Address address, Stream stream))                                  \
+  X(upload, cuMemcpyHtoDAsync_v2, (Address to, const void* from, std::size_t bytes, Stream on))   \
+  X(download, cuMemcpyDtoHAsync_v2, (void* to, Address from, std::size_t bytes, Stream on))       \
+  X(copy, cuMemcpyDtoDAsync_v2, (Address to, Address from, std::size_t bytes, Stream on))         \
+  X(fill, cuMemsetD8Async, (Address to, unsigned char value, std::size_t bytes, Stream on))       \
+  X(stream_create, cuStreamCreate, (Stream * stream, unsigned flags))                             \
+  X(stream_destroy, cuStreamDestroy_v2, (Stream stream))                                          \
+  X(stream_query, cuStreamQuery, (Stream stream))                                                 \
+  X(stream_synchronize, cuStreamSynchronize, (Stream stream))                                     \
+  X(stream_wait, cuStreamWaitEvent, (Stream stream, Event event, unsigned flags))                 \
+  X(event_create, cuEventCreate, (Event * event, unsigned flags))                                 \
+  X(event_destroy, cuEventDestroy_v2, (Event event))                                              \
+  X(event_record, cuEventRecord, (Event event, Stream stream))                                    \
+  X(event_query, cuEventQuery, (Event event))                                                     \
+  X(event_synchronize, cuEventSynchronize, (Event event))                                         \
+  X(event_elapsed, cuEventElapsedTime, (float* milliseconds, Event start, Event end))             \
+  X(module_load, cuModuleLoadDataEx,                                                              \
+    (Module * module, const void* image, unsigned count, JitOption* options, void** values))      \
+  X(module_unload, cuModuleUnload, (Module module))                                               \
+  X(module_function, cuModuleGetFunction, (Function * function, Module in, const char* name))     \
+  X(module_function_count, cuModuleGetFunctionCount, (unsigned* count, Module module))            \
+  X(module_functions, cuModuleEnumerateFunctions, (Function * all, unsigned count, Module in))    \
+  X(module_variable, cuModuleGetGlobal_v2,                                                        \
+    (Address * address, std::size_t* bytes, Module module, const char* name))                     \
+  X(function_name, cuFuncGetName, (const char** name, Function function))                         \
+  X(function_parameter, cuFuncGetParamInfo,                                                       \
+    (Function function, std::size_t index, std::size_t* offset, std::size_t* size))               \
+  X(function_attribute, cuFuncGetAttribute, (int* value, FunctionAttribute which, Function of))   \
+  X(function_set, cuFuncSetAttribute, (Function function, FunctionAttribute which, int value))    \
+  X(launch, cuLaunchKernel,                                                                       \
+    (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,      \
+     unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream, void** parameters, \
+     void** extra))
+
+/// One driver's functions: NVIDIA's, or the CPU driver's.
+struct Table {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): these are a name and a parameter list.
+#define CUKILN_DECLARE(member, symbol, parameters) Status(*member) parameters = nullptr;
+  CUKILN_DRIVER_FUNCTIONS(CUKILN_DECLARE)
+#undef CUKILN_DECLARE
+
+  /// Our one addition: what more the driver knows about the last failure that it returned to this
+  /// thread, or "". The text lasts until the thread's next call.
+  const char* (*fault_detail)() = nullptr;
+};
+
+}  // namespace cukiln::driver

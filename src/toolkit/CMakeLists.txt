@@ -1,0 +1,1 @@
+cukiln_layer(toolkit USES support)
