@@ -1,1 +1,2 @@
 cukiln_layer(cpu USES support ptx)
+include(executor/options.cmake OPTIONAL)

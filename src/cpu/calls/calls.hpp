@@ -1,0 +1,43 @@
+#pragma once
+
+// The table's functions, a file to each family. They are written as ordinary C++ that throws, and
+// `entry` gives them the driver's calling convention.
+
+#include <type_traits>
+
+#include "cpu/caller.hpp"
+
+namespace cukiln::cpu {
+
+void add_status_calls(driver::Table& table);
+void add_device_calls(driver::Table& table);
+void add_memory_calls(driver::Table& table);
+void add_stream_calls(driver::Table& table);
+void add_module_calls(driver::Table& table);
+
+/// Whether `init` has been called, and in this process rather than its parent.
+bool is_initialized();
+
+/// The status for the exception being handled, whose text becomes the thread's detail.
+Status status_of_exception() noexcept;
+
+enum class Needs { nothing, initialization };
+
+/// `call` as a function of the table. If it returns nothing, that is success.
+template <auto call, Needs needs = Needs::initialization, class... Parameters>
+Status entry(Parameters... parameters) noexcept {
+  caller::set_detail("");
+  if (needs == Needs::initialization && !is_initialized()) return Status::not_initialized;
+  try {
+    if constexpr (std::is_void_v<decltype(call(parameters...))>) {
+      call(parameters...);
+      return Status::success;
+    } else {
+      return call(parameters...);
+    }
+  } catch (...) {
+    return status_of_exception();
+  }
+}
+
+}  // namespace cukiln::cpu

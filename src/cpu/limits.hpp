@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+/// The limits of compute capability 8.0, which the CPU device presents.
+namespace cukiln::cpu::limits {
+
+inline constexpr unsigned capability = 80;
+inline constexpr unsigned warp_size = 32;
+inline constexpr std::uint32_t threads_per_block = 1024;
+inline constexpr std::array<std::uint32_t, 3> block{1024, 1024, 64};
+inline constexpr std::array<std::uint32_t, 3> grid{0x7FFF'FFFF, 65535, 65535};
+inline constexpr std::uint32_t shared_bytes = 48 * 1024;
+inline constexpr std::uint32_t shared_bytes_opt_in = 163 * 1024;
+
+}  // namespace cukiln::cpu::limits

@@ -1,0 +1,151 @@
+#include "cpu/scheduler.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+
+#include "cpu/refusal.hpp"
+#include "cpu/workers.hpp"
+
+namespace cukiln::cpu {
+
+class Stream {
+ public:
+  struct Operation {
+    Work work;
+    Frontier after;
+    std::thread::id submitter;
+  };
+
+  explicit Stream(bool is_blocking) : is_blocking(is_blocking) {}
+
+  bool is_idle() const { return completed == submitted; }
+
+  const bool is_blocking;
+  bool is_closed = false;
+  bool has_thread = false;
+  std::uint64_t submitted = 0;
+  std::uint64_t completed = 0;
+  std::deque<Operation> queue;
+  std::condition_variable roused;      // There is work, or the stream has closed.
+  std::condition_variable progressed;  // `completed` has risen.
+};
+
+namespace {
+
+constexpr std::size_t queue_capacity = 1024;  // About what a GPU's stream holds.
+
+Mark end_of(const std::shared_ptr<Stream>& stream) { return {stream, stream->submitted}; }
+
+bool is_reached(const Mark& mark) { return mark.stream->completed >= mark.count; }
+
+void wait_for(const Frontier& frontier, std::unique_lock<std::mutex>& lock) {
+  for (const Dependency& dependency : frontier) {
+    dependency.mark.stream->progressed.wait(lock, [&] { return is_reached(dependency.mark); });
+  }
+}
+
+}  // namespace
+
+Scheduler::Scheduler() : legacy_(std::make_shared<Stream>(false)) {}
+
+std::shared_ptr<Stream> Scheduler::open(bool is_blocking) {
+  const std::lock_guard lock(mutex_);
+  return streams_.emplace_back(std::make_shared<Stream>(is_blocking));
+}
+
+void Scheduler::close(Stream& stream) {
+  const std::lock_guard lock(mutex_);
+  stream.is_closed = true;
+  stream.roused.notify_one();
+  forget_finished_streams();
+}
+
+void Scheduler::forget_finished_streams() {
+  std::erase_if(streams_, [&](const std::shared_ptr<Stream>& stream) {
+    return stream->is_closed && stream->is_idle() && !faults_.has_fault_from(*stream);
+  });
+}
+
+Mark Scheduler::submit(const std::shared_ptr<Stream>& stream, Work work, Frontier after) {
+  std::unique_lock lock(mutex_);
+  stream->progressed.wait(lock, [&] { return stream->queue.size() < queue_capacity; });
+  if (!stream->has_thread) {
+    start_worker([this, stream] { serve(stream); });
+    stream->has_thread = true;
+  }
+  add_implicit_order(*stream, after);
+  stream->queue.push_back({std::move(work), std::move(after), std::this_thread::get_id()});
+  Mark done{stream, ++stream->submitted};
+  lock.unlock();
+  stream->roused.notify_one();
+  return done;
+}
+
+void Scheduler::add_implicit_order(const Stream& stream, Frontier& frontier) {
+  const auto follow = [&](const std::shared_ptr<Stream>& other) {
+    if (other->is_idle() && !faults_.has_fault_from(*other)) return;
+    frontier.push_back({end_of(other), true});
+  };
+  if (stream.is_blocking) follow(legacy_);
+  if (&stream != legacy_.get()) return;
+  for (const auto& other : streams_) {
+    if (other->is_blocking) follow(other);
+  }
+}
+
+Frontier Scheduler::frontier(const std::shared_ptr<Stream>& stream) {
+  const std::lock_guard lock(mutex_);
+  Frontier frontier{{end_of(stream)}};
+  if (stream == legacy_) add_implicit_order(*stream, frontier);
+  return frontier;
+}
+
+Frontier Scheduler::frontier() {
+  const std::lock_guard lock(mutex_);
+  Frontier frontier{{end_of(legacy_)}};
+  for (const auto& stream : streams_) frontier.push_back({end_of(stream)});
+  return frontier;
+}
+
+bool Scheduler::has_reached(const Frontier& frontier) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(frontier, is_reached, &Dependency::mark);
+}
+
+void Scheduler::wait(const Frontier& frontier) {
+  std::unique_lock lock(mutex_);
+  wait_for(frontier, lock);
+}
+
+void Scheduler::synchronize(const Frontier& frontier) {
+  std::unique_lock lock(mutex_);
+  wait_for(frontier, lock);
+  if (const auto fault = faults_.take(frontier)) throw Refusal(fault->status, fault->detail);
+}
+
+void Scheduler::serve(const std::shared_ptr<Stream>& stream) {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    stream->roused.wait(lock, [&] { return stream->is_closed || !stream->queue.empty(); });
+    if (stream->queue.empty()) break;
+    Stream::Operation operation = std::move(stream->queue.front());
+    stream->queue.pop_front();
+    const Mark done{stream, stream->completed + 1};
+    wait_for(operation.after, lock);
+    for (const Dependency& earlier : operation.after) faults_.order(earlier, done);
+
+    lock.unlock();
+    std::optional<Fault> fault = operation.work ? operation.work() : std::nullopt;
+    operation.work = nullptr;  // What it kept alive goes before any waiter wakes.
+    lock.lock();
+
+    if (fault) faults_.add(std::move(*fault), done, operation.submitter);
+    stream->completed = done.count;
+    stream->progressed.notify_all();
+  }
+  stream->has_thread = false;
+  forget_finished_streams();
+}
+
+}  // namespace cukiln::cpu
