@@ -61,4 +61,8 @@ class Program {
   std::unique_ptr<const Inputs> inputs_;
 };
 
+/// For the end of the process, when NVRTC's static objects are about to be destroyed. Waits for
+/// compiles in flight; one that another thread starts later never returns.
+void stop_compiling_on_other_threads();
+
 }  // namespace cukiln::compiler

@@ -1,0 +1,117 @@
+#include "compiler/build.hpp"
+
+#include <algorithm>
+
+#include "compiler/host_code.hpp"
+#include "compiler/log.hpp"
+#include "compiler/probe.hpp"
+#include "compiler/stand_ins.hpp"
+#include "cukiln/error.hpp"
+#include "support/format.hpp"
+#include "support/strings.hpp"
+#include "toolkit/toolkit.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+/// Machine code where NVRTC knows the device, and otherwise PTX that its driver can finish.
+std::string architecture_option(const Target& target, const Options& options) {
+  const std::vector<int> known = supported_capabilities();
+  const auto newer = std::ranges::upper_bound(known, target.capability);
+  if (newer == known.begin()) {
+    fail<SetupError>("This device has compute capability {}.{}, and CUDA 13 needs {}.{} or later.",
+                     target.capability / 10, target.capability % 10, known[0] / 10, known[0] % 10);
+  }
+  const int nearest = *std::prev(newer);
+  if (nearest != target.capability || target.ptx_only) return format("-arch=compute_{}", nearest);
+  for (const char suffix : {'a', 'f'}) {
+    const std::string specific = format("{}{}", nearest, suffix);
+    if (std::ranges::count(options.architectures, specific) != 0) return "-arch=sm_" + specific;
+  }
+  return format("-arch=sm_{}", nearest);
+}
+
+std::vector<std::string> nvrtc_options(const Sources& sources, const Options& options,
+                                       const Target& target) {
+  std::vector<std::string> all = {architecture_option(target, options), "--no-cache",
+                                  "--no-source-include", "-default-device", "--device-int128"};
+  const auto user_gave = [&](std::string_view names) {
+    return std::ranges::any_of(options.for_nvrtc, [&](std::string_view option) {
+      return is_one_of(option.substr(0, option.find('=')), names);
+    });
+  };
+  // Without a seed, the symbols in an anonymous namespace differ from pass to pass.
+  if (!user_gave("-frandom-seed --frandom-seed")) all.emplace_back("-frandom-seed=1");
+  if (target.line_info && !user_gave("-G --device-debug -lineinfo --generate-line-info")) {
+    all.emplace_back("-lineinfo");
+  }
+  all.insert(all.end(), options.for_nvrtc.begin(), options.for_nvrtc.end());
+  for (const auto& folder : sources.folders_for_nvrtc) all.push_back("-I" + folder.string());
+  for (const auto& folder : toolkit::current().include_dirs) all.push_back("-I" + folder.string());
+  for (const std::string& header : sources.pre_includes) all.push_back("--pre-include=" + header);
+  return all;
+}
+
+[[noreturn]] void refuse_source(std::string_view log) {
+  fail<CompileError>("{}{}", users_part(log), explain_host_code(log));
+}
+
+}  // namespace
+
+Build::Build(const Sources& sources, const Options& options, const Target& target)
+    : source_(forbid_main(sources.main.text)) {
+  input_.name = sources.main.name;
+  input_.options = nvrtc_options(sources, options, target);
+  for (const auto& [name, display_name, text] : sources.headers) {
+    input_.headers[name] = format("#line 1 \"{}\"\n{}\n", display_name, text);
+  }
+  if (sources.includes_others) add_stand_ins();
+}
+
+PassOutput Build::run(std::vector<std::string> expressions) {
+  while (true) {
+    PassOutput output = attempt(expressions);
+    if (output.succeeded) return output;
+    if (expressions.empty() || !mentions_probe(output.log)) refuse_source(output.log);
+    const auto is_blamed = [&](const std::string& expression) {
+      return blames(output.log, expression);
+    };
+    if (blames_source(output.log) || std::erase_if(expressions, is_blamed) == 0)
+      expressions.clear();
+  }
+}
+
+PassOutput Build::run_requiring(const std::string& required, const std::string& probe) {
+  PassOutput output = attempt({required, probe});
+  return output.succeeded ? output : attempt({required});
+}
+
+PassOutput Build::attempt(const std::vector<std::string>& expressions) {
+  const bool needs_probe = std::ranges::any_of(expressions, mentions_probe);
+  input_.source = source_ + (needs_probe ? probe_text() : "\n\n");
+  input_.expressions = expressions;
+  PassOutput output = run_nvrtc(input_);
+  while (!output.succeeded && add_implicit_headers(output.log)) output = run_nvrtc(input_);
+  return output;
+}
+
+/// Waiting for the error costs other sources nothing, and leaves them free to define these names.
+bool Build::add_implicit_headers(std::string_view log) {
+  bool added = false;
+  for (const std::string& name : missing_names(log)) {
+    const auto header = implicit_header_for(name);
+    if (!header || !implicit_headers_.insert(*header).second) continue;
+    input_.options.insert(input_.options.begin(), format("--pre-include={}", *header));
+    added = true;
+  }
+  if (added) add_stand_ins();
+  return added;
+}
+
+void Build::add_stand_ins() {
+  for (const auto& [name, text] : built_in_headers()) {
+    input_.headers.try_emplace(std::string(name), text);
+  }
+}
+
+}  // namespace cukiln::compiler

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/compiler.hpp"
+#include "compiler/nvrtc_pass.hpp"
+#include "compiler/options.hpp"
+#include "compiler/sources.hpp"
+
+namespace cukiln::compiler {
+
+/// Compiles one source for one target, as often as it takes: it supplies the names that nvcc gives
+/// without an `#include`, and never lets a question of ours break valid source.
+class Build {
+ public:
+  Build(const Sources& sources, const Options& options, const Target& target);
+
+  /// Compiles with those of the name expressions that are valid. The others are missing from the
+  /// result's symbols. Throws CompileError if the source itself is at fault.
+  PassOutput run(std::vector<std::string> expressions);
+
+  /// Compiles with an expression of the user's, and with our `probe` if that is possible. A failure
+  /// is left to the caller to report.
+  PassOutput run_requiring(const std::string& required, const std::string& probe);
+
+ private:
+  PassOutput attempt(const std::vector<std::string>& expressions);
+  bool add_implicit_headers(std::string_view log);
+  void add_stand_ins();
+
+  PassInput input_;
+  std::string source_;
+  std::set<std::string_view> implicit_headers_;
+};
+
+}  // namespace cukiln::compiler

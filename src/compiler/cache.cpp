@@ -1,0 +1,96 @@
+#include "compiler/cache.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "support/files.hpp"
+#include "support/format.hpp"
+#include "support/sha256.hpp"
+#include "support/system.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+namespace fs = std::filesystem;
+
+// An entry is <folder>/<shard>/<digest of the key>.cukiln, and holds a heading and then the value.
+// Raise the version whenever the same key should give another value.
+constexpr std::string_view version = "cukiln cache 1";
+constexpr std::string_view extension = ".cukiln";
+constexpr std::size_t digest_length = 64;
+
+// Each shard has its share of the capacity, so a write looks at only a small part of the cache.
+constexpr std::size_t shard_digits = 2;
+constexpr std::uint64_t shard_count = 256;
+constexpr std::uint64_t disk_block = 4096;
+
+std::string heading(const fs::path& file, std::string_view value) {
+  return format("{} {} {}\n", version, file.stem().string(), sha256(value));
+}
+
+/// An entry, or the draft of one that a killed process left behind.
+bool is_ours(std::string_view name) {
+  return name.find_first_not_of("0123456789abcdef") == digest_length &&
+         name.substr(digest_length).starts_with(extension);
+}
+
+/// Deletes the least recently used entries beside `newest` until the shard fits.
+void evict(const fs::path& newest, std::uint64_t capacity) {
+  struct Entry {
+    fs::path file;
+    FileStamp stamp;
+  };
+  std::vector<Entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator item(newest.parent_path(), error), end; item != end;
+       item.increment(error)) {
+    if (!is_ours(item->path().filename().string())) continue;
+    if (const auto stamp = stamp_of(item->path())) entries.push_back({item->path(), *stamp});
+  }
+  std::ranges::sort(entries, std::greater(), [&](const Entry& entry) {
+    return std::pair(entry.file == newest, entry.stamp.modified);
+  });
+  std::uint64_t used = 0;
+  for (const auto& [file, stamp] : entries) {
+    used += (stamp.size + disk_block - 1) / disk_block * disk_block;
+    if (used > capacity && file != newest) fs::remove(file, error);
+  }
+}
+
+}  // namespace
+
+Cache::Cache(fs::path folder, std::uint64_t capacity)
+    : folder_(std::move(folder)), capacity_(capacity) {}
+
+std::optional<Cache> Cache::of_this_user() {
+  if (const auto chosen = environment("CUKILN_CACHE_DIR")) return Cache(*chosen);
+  if (const auto shared = user_cache_folder()) return Cache(*shared / "cukiln");
+  return std::nullopt;
+}
+
+fs::path Cache::file_for(std::string_view key) const {
+  const std::string digest = sha256(format("{}\n{}", version, key));
+  return folder_ / digest.substr(0, shard_digits) / format("{}{}", digest, extension);
+}
+
+std::optional<std::string> Cache::load(std::string_view key) const {
+  const fs::path file = file_for(key);
+  const auto entry = read_private_file(file);
+  if (!entry) return std::nullopt;
+  const std::size_t heading_length = entry->find('\n') + 1;
+  std::string value = entry->substr(heading_length);
+  if (entry->compare(0, heading_length, heading(file, value)) != 0) return std::nullopt;
+  std::error_code read_only;
+  fs::last_write_time(file, fs::file_time_type::clock::now(), read_only);  // Marks it as used.
+  return value;
+}
+
+void Cache::store(std::string_view key, std::string_view value) const {
+  const fs::path file = file_for(key);
+  if (write_private_file(file, heading(file, value).append(value))) {
+    evict(file, capacity_ / shard_count);
+  }
+}
+
+}  // namespace cukiln::compiler

@@ -1,0 +1,156 @@
+#include "compiler/declarations.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "compiler/tokens.hpp"
+#include "support/strings.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+constexpr std::string_view qualifiers =
+    "const volatile struct class union enum typename __restrict__ __restrict __grid_constant__";
+constexpr std::string_view type_keywords =
+    "void bool char short int long signed unsigned float double __int128";
+constexpr std::string_view attributes =
+    "__launch_bounds__ __maxnreg__ __cluster_dims__ __block_size__ __attribute__ __declspec "
+    "__align__ alignas decltype requires noexcept";
+
+/// The tokens outside directives and `#if 0` blocks.
+std::vector<Token> code_of(Tokens tokens) {
+  std::vector<Token> code;
+  int disabled_depth = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const Token& token = tokens[i];
+    if (!token.in_directive && disabled_depth == 0) code.push_back(token);
+    if (!is_directive_name(tokens, i)) continue;
+    if (disabled_depth == 0) {
+      const Tokens rest = tokens.subspan(i + 1);
+      disabled_depth = token == "if" && rest.size() > 1 && rest[0] == "0" && rest[1].starts_line;
+    } else if (token.text.starts_with("if")) {
+      ++disabled_depth;
+    } else if (token == "endif" || (disabled_depth == 1 && token.text.starts_with("el"))) {
+      --disabled_depth;
+    }
+  }
+  return code;
+}
+
+/// The position of the bracket that closes the one at `open`, or the last position.
+std::size_t closing(Tokens tokens, std::size_t open) {
+  const bool is_angle = tokens[open] == "<";
+  for (std::size_t i = open + 1; i < tokens.size(); ++i) {
+    if (is_one_of(tokens[i].text, is_angle ? ">" : ") ] }")) return i;
+    if (is_one_of(tokens[i].text, is_angle ? "( [ { <" : "( [ {")) i = closing(tokens, i);
+  }
+  return tokens.size() - 1;
+}
+
+/// The declarations in a parameter list, without their default values.
+std::vector<Tokens> split_parameters(Tokens list) {
+  std::vector<Tokens> parameters;
+  if (list.size() == 1 && list[0] == "void") return parameters;
+  for (std::size_t start = 0, i = 0; start < list.size(); start = ++i) {
+    std::optional<std::size_t> equals;
+    for (; i < list.size() && list[i] != ","; ++i) {
+      if (list[i] == "=" && !equals) equals = i;
+      if (is_one_of(list[i].text, equals ? "( [ {" : "( [ { <")) i = closing(list, i);
+    }
+    parameters.push_back(list.subspan(start, equals.value_or(i) - start));
+  }
+  return parameters;
+}
+
+/// The last identifier that comes after a type and is not a part of it.
+std::string_view name_of(Tokens parameter) {
+  std::string_view name;
+  bool has_type = false;
+  for (std::size_t i = 0; i < parameter.size(); ++i) {
+    const Token& token = parameter[i];
+    const std::string_view next = i + 1 < parameter.size() ? parameter[i + 1].text : "";
+    if (token == ")") break;  // Of `(*name)`.
+    if (token == "*" || token == "&") name = {};
+    if (token == "<" || token == "[") i = closing(parameter, i);
+    if (!token.is_identifier() || is_one_of(token.text, qualifiers) || next == "::") continue;
+    if (next == "(" && is_one_of(token.text, attributes)) {
+      has_type |= token == "decltype";
+      i = closing(parameter, i + 1);
+      continue;
+    }
+    name = has_type && !is_one_of(token.text, type_keywords) ? token.text : "";
+    has_type = true;
+  }
+  return name;
+}
+
+void read_parameters(Tokens list, KernelDeclaration& kernel) {
+  for (const Tokens parameter : split_parameters(list)) {
+    if (!kernel.parameters.empty()) kernel.parameters += ',';
+    for (const Token& token : parameter) {
+      if (token != "__grid_constant__") kernel.parameters.append(" ").append(token.text);
+      kernel.is_template |= token == "auto";
+    }
+    kernel.parameter_names.emplace_back(name_of(parameter));
+  }
+}
+
+/// Reads what stands before a function's body.
+std::optional<KernelDeclaration> read_kernel(Tokens head, const std::string& scope) {
+  const auto has = [&](std::string_view word) {
+    return std::ranges::find(head, word, &Token::text) != head.end();
+  };
+  if (!has("__global__")) return std::nullopt;
+  // The parameters are the last list that follows a name: earlier ones belong to macros.
+  std::optional<std::size_t> open;
+  for (std::size_t i = 1; i < head.size(); ++i) {
+    if (head[i] != "(") continue;
+    if (head[i - 1].is_identifier() && !is_one_of(head[i - 1].text, attributes)) open = i;
+    i = closing(head, i);
+  }
+  if (!open || head[closing(head, *open)] != ")") return std::nullopt;
+
+  std::size_t first = *open - 1;
+  while (first >= 2 && head[first - 1] == "::" && head[first - 2] != "void") first -= 2;
+  KernelDeclaration kernel;
+  kernel.name = scope;
+  for (std::size_t i = first; i < *open; ++i) kernel.name += head[i].text;
+  kernel.is_template = has("template");
+  read_parameters(head.subspan(*open + 1, closing(head, *open) - *open - 1), kernel);
+  return kernel;
+}
+
+/// What a block adds to the names in it: "ns::" for a namespace, and otherwise nothing.
+std::string scope_opened_by(Tokens head) {
+  const auto keyword = std::ranges::find(head, std::string_view("namespace"), &Token::text);
+  if (keyword == head.end()) return "";
+  std::string scope;
+  for (const Token& token : Tokens(keyword + 1, head.end())) {
+    if (token.is_identifier() && token != "inline") scope.append(token.text).append("::");
+  }
+  return scope;
+}
+
+}  // namespace
+
+std::vector<KernelDeclaration> scan_kernels(std::string_view source) {
+  std::vector<KernelDeclaration> kernels;
+  if (!contains(source, "__global__")) return kernels;
+  const std::vector<Token> code = code_of(tokenize(source));
+  std::vector<std::string> scopes = {""};
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (!is_one_of(code[i].text, "{ } ;")) continue;
+    if (code[i] == "{") {
+      const Tokens head = Tokens(code).subspan(start, i - start);
+      if (auto kernel = read_kernel(head, scopes.back())) kernels.push_back(std::move(*kernel));
+      scopes.push_back(scopes.back() + scope_opened_by(head));
+    } else if (code[i] == "}" && scopes.size() > 1) {
+      scopes.pop_back();
+    }
+    start = i + 1;
+  }
+  return kernels;
+}
+
+}  // namespace cukiln::compiler

@@ -1,0 +1,197 @@
+#include "compiler/discovery.hpp"
+
+#include <algorithm>
+
+#include "compiler/declarations.hpp"
+#include "compiler/log.hpp"
+#include "compiler/probe.hpp"
+#include "compiler/ptx_symbols.hpp"
+#include "compiler/spelling.hpp"
+#include "cukiln/error.hpp"
+#include "support/format.hpp"
+#include "support/strings.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+using Declarations = std::vector<KernelDeclaration>;
+
+Declarations declarations_in(const Sources& sources) {
+  Declarations all;
+  const auto scan = [&](const SourceFile& file) {
+    std::ranges::move(scan_kernels(file.text), std::back_inserter(all));
+  };
+  std::ranges::for_each(sources.headers, scan);
+  scan(sources.main);
+  return all;
+}
+
+/// The address of one overload, or of the only kernel with that name.
+std::string address_of(const KernelDeclaration& kernel, const Declarations& all) {
+  const bool is_overloaded = std::ranges::any_of(all, [&](const KernelDeclaration& other) {
+    return other.name == kernel.name && other.parameters != kernel.parameters;
+  });
+  if (!is_overloaded) return "&" + kernel.name;
+  return format("static_cast<void (*)({})>(&{})", kernel.parameters, kernel.name);
+}
+
+/// An expression with the type of a kernel's address, from nothing but its symbol.
+std::string address_like(const std::string& symbol) {
+  const auto function = spell_function(symbol);
+  if (!function) return "&" + symbol;
+  return format("static_cast<void (*)({})>(0)", join(function->parameters, ", "));
+}
+
+void add_unique(std::vector<std::string>& items, std::string item) {
+  if (std::ranges::count(items, item) == 0) items.push_back(std::move(item));
+}
+
+/// Takes a kernel's types from the answer to `probe`, if there is one.
+bool adopt_types(Signature& kernel, const PassOutput& output, const std::string& probe) {
+  const auto answer = output.symbols.find(probe);
+  if (answer == output.symbols.end()) return false;
+  auto parameters = read_kernel_probe(answer->second);
+  if (!parameters) return false;
+  kernel.parameters = std::move(parameters);
+  return true;
+}
+
+void adopt_names(Signature& kernel, const KernelDeclaration& declaration) {
+  if (!kernel.parameters || kernel.parameters->size() != declaration.parameter_names.size()) return;
+  for (std::size_t i = 0; i < kernel.parameters->size(); ++i) {
+    (*kernel.parameters)[i].name = declaration.parameter_names[i];
+  }
+}
+
+/// Names the parameters if the declarations that may be the kernel's agree on them.
+void guess_names(Signature& kernel, const Declarations& declarations) {
+  if (!kernel.parameters) return;
+  const std::size_t bracket = kernel.name.find('<');
+  const KernelDeclaration* match = nullptr;
+  for (const KernelDeclaration& declaration : declarations) {
+    if (declaration.name != kernel.name.substr(0, bracket) ||
+        declaration.is_template != (bracket != std::string::npos) ||
+        declaration.parameter_names.size() != kernel.parameters->size()) {
+      continue;
+    }
+    if (match != nullptr && match->parameter_names != declaration.parameter_names) return;
+    match = &declaration;
+  }
+  if (match != nullptr) adopt_names(kernel, *match);
+}
+
+bool is_fully_typed(const Signature& kernel) {
+  return kernel.parameters && std::ranges::all_of(*kernel.parameters, [](const Parameter& p) {
+           return p.type.scalar.size != 0 || p.type.takes_any_dtype;
+         });
+}
+
+Image image_from(PassOutput& output) {
+  return {
+      std::move(output.cubin.empty() ? output.ptx : output.cubin), users_part(output.log), {}, {}};
+}
+
+bool lists(const std::vector<Signature>& kernels, const std::string& symbol) {
+  return std::ranges::count(kernels, symbol, &Signature::symbol) != 0;
+}
+
+/// Finds the types that the first pass did not, as for kernels made by macros.
+void complete_types(Build& build, std::vector<Signature>& kernels) {
+  const auto probe_for = [](const Signature& kernel) {
+    return kernel_probe(address_like(kernel.symbol));
+  };
+  std::vector<std::string> probes;
+  for (const Signature& kernel : kernels) {
+    if (!is_fully_typed(kernel)) add_unique(probes, probe_for(kernel));
+  }
+  if (probes.empty()) return;
+  const PassOutput output = build.run(probes);
+  for (Signature& kernel : kernels) adopt_types(kernel, output, probe_for(kernel));
+}
+
+}  // namespace
+
+Image compile_kernels(Build& build, const Sources& sources) {
+  const Declarations declarations = declarations_in(sources);
+  std::vector<std::string> expressions;
+  for (const KernelDeclaration& declaration : declarations) {
+    if (declaration.is_template) continue;
+    const std::string address = address_of(declaration, declarations);
+    add_unique(expressions, address);  // This also keeps a static kernel in the image.
+    add_unique(expressions, kernel_probe(address));
+  }
+  PassOutput output = build.run(expressions);
+  const std::vector<std::string> entries = entry_symbols(output.ptx);
+
+  std::vector<Signature> kernels;
+  for (const KernelDeclaration& declaration : declarations) {
+    const std::string address = address_of(declaration, declarations);
+    const auto found = output.symbols.find(address);
+    if (declaration.is_template || found == output.symbols.end()) continue;
+    const std::string& symbol = found->second;
+    if (lists(kernels, symbol) || std::ranges::count(entries, symbol) == 0) continue;
+    Signature kernel = signature_from_symbol(symbol);
+    if (!adopt_types(kernel, output, kernel_probe(address))) continue;
+    if (kernel.name == symbol) kernel.name = declaration.name;  // An extern "C" one's namespace.
+    adopt_names(kernel, declaration);
+    kernels.push_back(std::move(kernel));
+  }
+
+  std::vector<Signature> hidden;
+  for (const std::string& symbol : entries) {
+    if (!lists(kernels, symbol)) hidden.push_back(signature_from_symbol(symbol));
+  }
+  complete_types(build, hidden);
+  for (Signature& kernel : hidden) {
+    guess_names(kernel, declarations);
+    kernels.push_back(std::move(kernel));
+  }
+
+  Image image = image_from(output);
+  for (Signature& kernel : kernels) image.kernels.push_back({std::move(kernel), {}, {}});
+  for (const KernelDeclaration& declaration : declarations) {
+    if (declaration.is_template) add_unique(image.templates, declaration.name);
+  }
+  return image;
+}
+
+Image compile_instance(Build& build, const Sources& sources, std::string_view expression) {
+  const std::string address = format("&{}", expression);
+  PassOutput output = build.run_requiring(address, kernel_probe(address));
+  const auto refuse = [&](std::string_view reason) {
+    fail<CompileError>("{} cannot be instantiated from {}:\n{}", expression, sources.main.name,
+                       reason);
+  };
+  if (!output.succeeded) {
+    refuse(blames_source(output.log) ? users_part(output.log) : expression_errors(output.log));
+  }
+  CompiledKernel kernel{signature_from_symbol(output.symbols.at(address)), {}, {}};
+  if (std::ranges::count(entry_symbols(output.ptx), kernel.signature.symbol) == 0) {
+    refuse("it is not a __global__ function with a definition");
+  }
+  adopt_types(kernel.signature, output, kernel_probe(address));
+  guess_names(kernel.signature, declarations_in(sources));
+  for (const auto& [symbol, is_constant] : variables_used(output.ptx, kernel.signature.symbol)) {
+    kernel.variables_read.push_back(symbol);
+    if (!is_constant) kernel.variables_written.push_back(symbol);
+  }
+  Image image = image_from(output);
+  image.kernels.push_back(std::move(kernel));
+  return image;
+}
+
+Variable find_variable(Build& build, const Sources& sources, std::string_view name) {
+  const std::string address = format("&{}", name);
+  const std::string probe = variable_probe(name);
+  const PassOutput output = build.run_requiring(address, probe);
+  std::optional<Variable> variable;
+  if (output.symbols.contains(probe)) variable = read_variable_probe(output.symbols.at(probe));
+  if (!variable) {
+    fail<ArgumentError>("{} has no __device__ or __constant__ variable {:?}.", sources.main.name,
+                        name);
+  }
+  variable->symbol = output.symbols.at(address);
+  return *variable;
+}
+
+}  // namespace cukiln::compiler

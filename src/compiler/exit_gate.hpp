@@ -1,0 +1,19 @@
+#pragma once
+
+namespace cukiln::compiler {
+
+/// Held while a thread is inside NVRTC, so that the process does not destroy NVRTC's static objects
+/// under it. See `stop_compiling_on_other_threads`.
+class CompileInFlight {
+ public:
+  CompileInFlight();
+  CompileInFlight(const CompileInFlight&) = delete;
+  CompileInFlight& operator=(const CompileInFlight&) = delete;
+  ~CompileInFlight();
+};
+
+/// Makes `exit` wait for compiles in flight. Exit handlers run newest first, so call this once
+/// NVRTC has compiled something and so has registered its own.
+void hold_exit_for_compiles();
+
+}  // namespace cukiln::compiler

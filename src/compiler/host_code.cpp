@@ -1,0 +1,78 @@
+#include "compiler/host_code.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "compiler/log.hpp"
+#include "compiler/tokens.hpp"
+#include "support/format.hpp"
+#include "support/strings.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+constexpr std::string_view main_marker = "main() is host code";
+
+constexpr std::string_view host_headers =
+    "iostream fstream sstream iomanip ostream istream vector string map set list deque queue stack "
+    "unordered_map unordered_set memory chrono thread mutex future random stdexcept exception "
+    "filesystem regex unistd.h pthread.h windows.h sys/time.h omp.h mpi.h cublas_v2.h cufft.h "
+    "cudnn.h thrust/device_vector.h thrust/host_vector.h";
+
+constexpr std::string_view host_functions =
+    "exit fprintf fopen fclose fread fwrite fflush sprintf snprintf scanf puts rand srand time "
+    "calloc realloc atoi atof stderr stdout cout cerr vector string";
+
+bool is_runtime_call(std::string_view name) {
+  const bool has_prefix = name.size() > 4 && name.starts_with("cuda");
+  return has_prefix && name[4] >= 'A' && name[4] <= 'Z';
+}
+
+std::vector<std::string> host_code_in(std::string_view log) {
+  std::vector<std::string> found;
+  const auto note = [&](std::string what) {
+    if (std::ranges::count(found, what) == 0) found.push_back(std::move(what));
+  };
+  for (const std::string_view header : split(host_headers, ' ')) {
+    if (contains(log, format("source file \"{}\"", header))) note(format("<{}>", header));
+  }
+  if (contains(log, main_marker)) note("main()");
+  if (contains(log, "<<<")) note("a <<< >>> launch");
+  if (contains(log, "annotated as a __host__ function")) note("a __host__ function");
+  for (const std::string& name : missing_names(log)) {
+    if (is_runtime_call(name) || is_one_of(name, host_functions)) note(name);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string forbid_main(std::string source) {
+  if (!contains(source, "main")) return source;
+  const std::vector<Token> tokens = tokenize(source);
+  std::string result;
+  const char* done = source.data();
+  int depth = 0;
+  for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].in_directive) continue;
+    depth += (tokens[i] == "{") - (tokens[i] == "}");
+    const bool is_marked = i >= 2 && is_one_of(tokens[i - 2].text, "__global__ __device__");
+    if (depth != 0 || is_marked || tokens[i] != "main" || tokens[i + 1] != "(") continue;
+    if (!is_one_of(tokens[i - 1].text, "int void auto")) continue;
+    const char* type = tokens[i - 1].text.data();
+    result.append(done, type).append(format("static_assert(false, \"{}\"); ", main_marker));
+    done = type;
+  }
+  return result.append(done);
+}
+
+std::string explain_host_code(std::string_view log) {
+  const std::vector<std::string> found = host_code_in(log);
+  if (found.empty()) return "";
+  return format(
+      "\n\nThis source has host code: {}. cukiln compiles only device code, and your program "
+      "launches it. Remove the host code, or put it under #ifndef __CUDACC_RTC__.",
+      join(found, ", "));
+}
+
+}  // namespace cukiln::compiler

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cukiln::compiler {
+
+/// Makes a definition of `main`, which NVRTC would take for a device function, fail to compile.
+/// The preprocessor still decides whether it is there.
+std::string forbid_main(std::string source);
+
+/// Says which host code the errors in `log` come from, if any, and what to do about it.
+std::string explain_host_code(std::string_view log);
+
+}  // namespace cukiln::compiler

@@ -1,0 +1,99 @@
+#include "compiler/log.hpp"
+
+#include <algorithm>
+
+#include "support/format.hpp"
+#include "support/strings.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+constexpr std::string_view expression_file = "__nv_name_map";
+
+/// A line at the margin, and the indented lines under it.
+struct Diagnostic {
+  std::string_view headline;
+  std::string text;
+
+  bool is_error() const { return contains(headline, " error: ") || contains(headline, " error #"); }
+  bool is_in_expression() const { return headline.starts_with(expression_file); }
+  bool is_chatter() const {
+    return headline.starts_with("Remark: ") || headline == "Compilation terminated." ||
+           contains(headline, " detected in the compilation of ");
+  }
+};
+
+std::vector<Diagnostic> diagnostics_in(std::string_view log) {
+  std::vector<Diagnostic> diagnostics;
+  for (const std::string_view line : split(log, '\n')) {
+    if (line.empty()) continue;
+    if (diagnostics.empty() || !line.starts_with(' ')) diagnostics.push_back({line, {}});
+    diagnostics.back().text.append(line).append("\n");
+  }
+  return diagnostics;
+}
+
+}  // namespace
+
+bool mentions_probe(std::string_view log) {
+  return contains(log, expression_file) || contains(log, "__cukiln_");
+}
+
+bool blames(std::string_view log, std::string_view expression) {
+  const std::string echo = format("#pragma nv_mangled_name {}\n", expression);
+  return std::ranges::any_of(diagnostics_in(log), [&](const Diagnostic& diagnostic) {
+    return diagnostic.is_error() && contains(diagnostic.text, echo);
+  });
+}
+
+bool blames_source(std::string_view log) {
+  return std::ranges::any_of(diagnostics_in(log), [](const Diagnostic& diagnostic) {
+    return diagnostic.is_error() && !diagnostic.is_in_expression();
+  });
+}
+
+std::vector<std::string> missing_names(std::string_view log) {
+  std::vector<std::string> names;
+  for (const Diagnostic& diagnostic : diagnostics_in(log)) {
+    for (const std::string_view lead :
+         {"error: identifier \"", "has no member \"", "instance of overloaded function \""}) {
+      const std::size_t at = diagnostic.headline.find(lead);
+      if (at == std::string_view::npos) continue;
+      const std::string_view rest = diagnostic.headline.substr(at + lead.size());
+      names.emplace_back(rest.substr(0, rest.find('"')));
+    }
+  }
+  return names;
+}
+
+std::string expression_errors(std::string_view log) {
+  std::vector<std::string_view> errors;
+  for (const Diagnostic& diagnostic : diagnostics_in(log)) {
+    const std::string_view headline = diagnostic.headline;
+    if (!diagnostic.is_error() || !diagnostic.is_in_expression()) continue;
+    if (contains(headline, "Input name expression was") || contains(diagnostic.text, "__cukiln_")) {
+      continue;
+    }
+    errors.push_back(headline.substr(headline.find(' ') + 1));
+  }
+  return join(errors, "\n");
+}
+
+std::string users_part(std::string_view log) {
+  std::vector<std::string> kept;
+  for (const Diagnostic& diagnostic : diagnostics_in(log)) {
+    if (diagnostic.is_chatter() || mentions_probe(diagnostic.headline)) continue;
+    // An error in a template ends with the trail that led to it, which starts at our expression.
+    std::string text;
+    for (const std::string_view line : split(diagnostic.text, '\n')) {
+      if (line.empty() || contains(line, "__cukiln_")) continue;
+      const std::size_t end =
+          contains(line, expression_file) ? line.rfind(" at line ") : line.size();
+      text.append(line.substr(0, end)).append("\n");
+    }
+    kept.push_back(std::move(text));
+  }
+  return std::string(trim(join(kept, "\n")));
+}
+
+}  // namespace cukiln::compiler

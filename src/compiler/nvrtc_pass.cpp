@@ -1,0 +1,111 @@
+#include "compiler/nvrtc_pass.hpp"
+
+#include "compiler/exit_gate.hpp"
+#include "cukiln/error.hpp"
+#include "support/encoding.hpp"
+#include "support/format.hpp"
+#include "support/strings.hpp"
+#include "toolkit/nvrtc.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+using toolkit::Nvrtc;
+
+void check(Nvrtc::Result result) {
+  if (result != Nvrtc::Result::success) {
+    fail<CompileError>("NVRTC failed with {}.", toolkit::nvrtc().get_error_string(result));
+  }
+}
+
+class NvrtcProgram {
+ public:
+  explicit NvrtcProgram(const PassInput& input) {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const auto& [name, text] : input.headers) {
+      names.push_back(name.c_str());
+      texts.push_back(text.c_str());
+    }
+    check(api_.create_program(&program_, input.source.c_str(), input.name.c_str(),
+                              static_cast<int>(names.size()), texts.data(), names.data()));
+  }
+  NvrtcProgram(const NvrtcProgram&) = delete;
+  NvrtcProgram& operator=(const NvrtcProgram&) = delete;
+  ~NvrtcProgram() { api_.destroy_program(&program_); }
+
+  Nvrtc::Result compile(const PassInput& input) {
+    for (const std::string& expression : input.expressions) {
+      check(api_.add_name_expression(program_, expression.c_str()));
+    }
+    std::vector<const char*> options;
+    options.reserve(input.options.size());
+    for (const std::string& option : input.options) options.push_back(option.c_str());
+    return api_.compile_program(program_, static_cast<int>(options.size()), options.data());
+  }
+
+  std::string log() const { return text(api_.get_program_log_size, api_.get_program_log); }
+  std::string ptx() const { return text(api_.get_ptx_size, api_.get_ptx); }
+  std::string cubin() const { return bytes(api_.get_cubin_size, api_.get_cubin); }
+
+  std::string symbol(const std::string& expression) const {
+    const char* symbol = nullptr;
+    check(api_.get_lowered_name(program_, expression.c_str(), &symbol));
+    return symbol;
+  }
+
+ private:
+  std::string bytes(auto get_size, auto get) const {
+    std::size_t size = 0;
+    check(get_size(program_, &size));
+    std::string result(size, '\0');
+    if (size != 0) check(get(program_, result.data()));
+    return result;
+  }
+
+  std::string text(auto get_size, auto get) const {
+    std::string result = bytes(get_size, get);
+    std::erase(result, '\0');
+    return result;
+  }
+
+  const Nvrtc& api_ = toolkit::nvrtc();
+  Nvrtc::Program* program_ = nullptr;
+};
+
+}  // namespace
+
+PassOutput run_nvrtc(const PassInput& input) {
+  const CompileInFlight in_flight;
+  NvrtcProgram program(input);
+  const Nvrtc::Result result = program.compile(input);
+  hold_exit_for_compiles();
+  PassOutput output;
+  output.log = to_valid_utf8(program.log());
+  if (result == Nvrtc::Result::invalid_option) {
+    fail<CompileError>("{} cannot be compiled with these options:\n{}", input.name,
+                       trim(output.log));
+  }
+  if (result != Nvrtc::Result::success) {
+    if (trim(output.log).empty()) check(result);
+    return output;
+  }
+  output.succeeded = true;
+  output.ptx = program.ptx();
+  output.cubin = program.cubin();
+  for (const std::string& expression : input.expressions) {
+    output.symbols[expression] = program.symbol(expression);
+  }
+  return output;
+}
+
+std::vector<int> supported_capabilities() {
+  const CompileInFlight in_flight;
+  int count = 0;
+  check(toolkit::nvrtc().get_num_supported_archs(&count));
+  std::vector<int> capabilities(count);
+  check(toolkit::nvrtc().get_supported_archs(capabilities.data()));
+  return capabilities;
+}
+
+}  // namespace cukiln::compiler

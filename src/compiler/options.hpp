@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace cukiln::compiler {
+
+/// A user's options, sorted by who acts on them.
+struct Options {
+  std::vector<std::string> for_nvrtc;
+  std::vector<std::filesystem::path> include_dirs;
+  std::vector<std::string> pre_includes;
+  std::vector<std::string> architectures;  ///< Such as "90a". Only their suffixes count.
+};
+
+/// Reads options in NVRTC's or nvcc's spelling. Throws CompileError for one that cannot work;
+/// NVRTC itself reports those that nobody knows.
+Options parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace cukiln::compiler

@@ -1,0 +1,65 @@
+#include "compiler/source_text.hpp"
+
+#include <algorithm>
+
+#include "compiler/tokens.hpp"
+#include "cukiln/error.hpp"
+#include "support/encoding.hpp"
+#include "support/format.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+/// In GBK, Big5 and Shift-JIS, the second byte of a character can be that of a backslash. At the
+/// end of a comment it would swallow the next line.
+void remove_false_line_splices(std::string& text) {
+  for (std::size_t at = text.find("\\\n", 1); at != std::string::npos;
+       at = text.find("\\\n", at + 1)) {
+    if (static_cast<unsigned char>(text[at - 1]) >= 0x80) text[at] = '?';
+  }
+}
+
+std::string escape_invalid_bytes(std::string_view literal) {
+  std::string escaped;
+  while (true) {
+    const std::size_t valid = valid_utf8_length(literal);
+    escaped += literal.substr(0, valid);
+    if (valid == literal.size()) return escaped;
+    escaped += format("\\{:o}", static_cast<unsigned char>(literal[valid]));
+    literal.remove_prefix(valid + 1);
+  }
+}
+
+/// Strings keep their bytes, as they do with nvcc. Elsewhere the bytes do not matter.
+std::string from_code_page(std::string text) {
+  remove_false_line_splices(text);
+  std::string result;
+  const char* done = text.data();
+  for (const Token& token : tokenize(text)) {
+    if (token.kind != Token::Kind::literal) continue;
+    result += to_valid_utf8({done, token.text.data()}) + escape_invalid_bytes(token.text);
+    done = token.text.data() + token.text.size();
+  }
+  return result + to_valid_utf8(done);
+}
+
+}  // namespace
+
+std::string normalize_source(std::string_view bytes, std::string_view file) {
+  std::string text = decode_text(bytes);
+  if (const auto nul = std::ranges::find(text, '\0'); nul != text.end()) {
+    fail<CompileError>("{}({}): error: a NUL character. Source must be text, such as UTF-8.", file,
+                       std::count(text.begin(), nul, '\n') + 1);
+  }
+  if (valid_utf8_length(text) != text.size()) return from_code_page(std::move(text));
+  return text;
+}
+
+std::string printable_name(std::string_view name) {
+  std::string printable = to_valid_utf8(name);
+  std::ranges::replace(printable, '\\', '/');
+  std::ranges::replace_if(printable, [](unsigned char c) { return c < ' ' || c == '"'; }, '?');
+  return printable;
+}
+
+}  // namespace cukiln::compiler

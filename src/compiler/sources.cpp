@@ -1,0 +1,142 @@
+#include "compiler/sources.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "compiler/source_text.hpp"
+#include "compiler/tokens.hpp"
+#include "cukiln/error.hpp"
+#include "support/files.hpp"
+#include "support/format.hpp"
+#include "support/strings.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+using Path = std::filesystem::path;
+
+/// Where the quoted includes of a text are looked for first.
+struct Home {
+  Path folder;         ///< Empty for text in memory.
+  Path memory_folder;  ///< "a" for the in-memory header "a/b.h".
+};
+
+/// Build scripts pass the toolkit's own folders, which NVRTC is given anyway.
+bool is_toolkit_folder(const Path& folder) {
+  return stamp_of(folder / "cuda_runtime_api.h") ||
+         (folder.filename() == "cccl" && stamp_of(folder / "../cuda_runtime_api.h"));
+}
+
+class Gatherer {
+ public:
+  explicit Gatherer(const HeaderSearch& search) : search_(search) {}
+
+  Sources gather(std::string_view bytes, const std::string& name) {
+    const Home home{search_.source_folder, {}};
+    for (const std::string& header : search_.pre_includes) {
+      sources_.pre_includes.push_back(resolve(header, true, {".", {}}).value_or(header));
+    }
+    sources_.main = {name, name, follow_includes(normalize_source(bytes, name), home)};
+    if (sources_.has_computed_include) {
+      for (const auto& header : search_.in_memory) from_memory(header.first);
+      auto& folders = sources_.folders_for_nvrtc;
+      if (!home.folder.empty()) folders.push_back(home.folder);
+      folders.insert(folders.end(), search_.include_dirs.begin(), search_.include_dirs.end());
+    }
+    return std::move(sources_);
+  }
+
+ private:
+  /// Gathers the headers that `text` names, and returns it with their names made unique: "util.h"
+  /// may mean a different file in each folder.
+  std::string follow_includes(const std::string& text, const Home& home) {
+    if (!contains(text, "include")) return text;
+    const std::vector<Token> tokens = tokenize(text);
+    std::string rewritten;
+    const char* done = text.data();
+    for (std::size_t i = 1; i < tokens.size(); ++i) {
+      if (!precedes_header_name(tokens, i - 1)) continue;
+      const std::string_view spelling = tokens[i].text;
+      if (tokens[i].kind != Token::Kind::header_name) {
+        sources_.has_computed_include = sources_.includes_others = true;
+        if (!home.folder.empty()) sources_.folders_for_nvrtc.push_back(home.folder);
+        continue;
+      }
+      const std::string header(spelling.substr(1, spelling.size() - 2));
+      if (const auto name = resolve(header, spelling.starts_with('"'), home)) {
+        rewritten.append(done, spelling.data()).append(format("\"{}\"", *name));
+        done = spelling.data() + spelling.size();
+      }
+    }
+    return rewritten.append(done);
+  }
+
+  /// Gathers a header and returns its name for NVRTC, or none if it is not the user's.
+  std::optional<std::string> resolve(const std::string& header, bool is_quoted, const Home& home) {
+    const Path path = replace_all(header, "\\", "/");
+    std::optional<std::string> name;
+    if (is_quoted && !home.memory_folder.empty()) {
+      name = from_memory((home.memory_folder / path).lexically_normal().string());
+    }
+    if (!name && (path.is_absolute() || (is_quoted && !home.folder.empty()))) {
+      name = from_disk(home.folder / path);
+    }
+    if (!name) name = from_memory(header);
+    if (!name) name = from_memory(path.lexically_normal().string());
+    for (const Path& folder : search_.include_dirs) {
+      if (!name && !is_toolkit_folder(folder)) name = from_disk(folder / path);
+    }
+    sources_.includes_others |= !name;
+    return name;
+  }
+
+  std::optional<std::string> from_memory(const std::string& name) {
+    const auto header = search_.in_memory.find(name);
+    if (header == search_.in_memory.end()) return std::nullopt;
+    if (seen_.insert(name).second) add(name, name, header->second, {{}, Path(name).parent_path()});
+    return name;
+  }
+
+  std::optional<std::string> from_disk(const Path& file) {
+    if (!stamp_of(file)) return std::nullopt;
+    std::error_code why_not;
+    const Path identity = std::filesystem::canonical(file, why_not);
+    const auto [known, is_new] =
+        file_names_.try_emplace(identity, format("cukiln-header-{}", file_names_.size()));
+    if (is_new) {
+      const auto bytes = read_file(file, why_not);
+      add(known->second, file.lexically_normal().string(),
+          bytes ? *bytes : "#error cannot read this file: " + why_not.message(),
+          {file.parent_path(), {}});
+    }
+    return known->second;
+  }
+
+  void add(const std::string& name, std::string_view shown, std::string_view bytes,
+           const Home& home) {
+    SourceFile header{name, printable_name(shown), {}};
+    try {
+      header.text = normalize_source(bytes, header.display_name);
+    } catch (const CompileError&) {
+      // An #if may yet leave this header out.
+      header.text = "#error this file holds a NUL character. Source must be text, such as UTF-8.";
+    }
+    header.text = follow_includes(header.text, home);
+    sources_.headers.push_back(std::move(header));
+  }
+
+  const HeaderSearch& search_;
+  Sources sources_;
+  std::set<std::string> seen_;
+  std::map<Path, std::string> file_names_;
+};
+
+}  // namespace
+
+Sources gather_sources(std::string_view bytes, const std::string& name,
+                       const HeaderSearch& search) {
+  return Gatherer(search).gather(bytes, name);
+}
+
+}  // namespace cukiln::compiler

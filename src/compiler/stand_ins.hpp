@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+// NVRTC has no host headers. The files under headers/, which the build embeds, stand in for them.
+namespace cukiln::compiler {
+
+struct BuiltInHeader {
+  std::string_view name;
+  std::string_view text;
+};
+
+std::span<const BuiltInHeader> built_in_headers();
+std::optional<std::string_view> built_in_header(std::string_view name);
+
+/// Changes when any of them does.
+std::string_view built_in_headers_digest();
+
+/// The stand-in that declares `name`, if nvcc gives that name to a source with no `#include`.
+std::optional<std::string_view> implicit_header_for(std::string_view name);
+
+}  // namespace cukiln::compiler
