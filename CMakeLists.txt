@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.25)
 project(cukiln VERSION 0.1.0 LANGUAGES CXX)
 
 option(CUKILN_PYTHON "Build the Python bindings" ${SKBUILD})
@@ -20,3 +20,14 @@ include(cmake/layers.cmake)
 foreach(layer support toolkit ptx compiler driver cpu runtime)
   add_subdirectory(src/${layer})
 endforeach()
+
+if(CUKILN_PYTHON)
+  add_subdirectory(bindings)
+endif()
+
+if(CUKILN_DEVELOP)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests/cpp)
+  add_subdirectory(benchmarks)
+endif()

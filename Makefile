@@ -1,0 +1,67 @@
+# Every target sets up what it needs, in .venv and build/.
+
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+BIN := $(VENV)/bin
+BUILD := build/dev
+export PATH := $(BIN):$(PATH)
+
+# Builds that are started together take turns in the one build folder.
+CMAKE := flock $(BUILD) $(BIN)/cmake
+PACKAGES = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('platlib'))")
+CPP_FILES = $(shell find include src bindings examples tests benchmarks python \
+              -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+
+.PHONY: build demo test bench lint format clean
+
+build: $(VENV)/installed.stamp
+	$(CMAKE) --build $(BUILD) --target _core
+	@$(CMAKE) --install $(BUILD) --component python --prefix $(PACKAGES) >/dev/null
+
+demo: build
+	$(BIN)/cukiln demo
+
+test: build $(VENV)/test.stamp $(BUILD)/develop.stamp
+	$(CMAKE) --build $(BUILD)
+	CUKILN_CUDA_ROOT=$(PACKAGES)/nvidia/cu13 $(BIN)/ctest --test-dir $(BUILD) --output-on-failure
+	$(BIN)/pytest
+
+bench: build $(BUILD)/develop.stamp
+	$(CMAKE) --build $(BUILD) --target bare
+	$(BIN)/python benchmarks/bench.py --native $(BUILD)/benchmarks/libbare.so
+
+lint: build $(VENV)/lint.stamp $(BUILD)/develop.stamp
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	@printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $$(nproc) -n 1 clang-tidy -p $(BUILD) --quiet
+
+format: $(VENV)/lint.stamp
+	@$(BIN)/clang-format -i $(CPP_FILES)
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+clean:
+	rm -rf build $(VENV)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/build.stamp $(VENV)/test.stamp $(VENV)/lint.stamp: $(VENV)/%.stamp: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --group $*
+	@touch $@
+
+$(VENV)/installed.stamp: $(VENV)/build.stamp $(if $(wildcard $(BUILD)/build.ninja),,FORCE)
+	@echo "Building cukiln. The first time takes a few minutes."
+	$(BIN)/pip install --quiet --no-build-isolation --editable . -C build-dir=$(BUILD) \
+	  -C build.targets=_core -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	  -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
+	@touch $@
+
+$(BUILD)/develop.stamp: $(VENV)/installed.stamp
+	$(CMAKE) -B $(BUILD) -D CUKILN_DEVELOP=ON -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include
+	@touch $@
+
+FORCE:

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <forward_list>
+#include <span>
+#include <vector>
+
+#include "cukiln/argument.hpp"
+#include "torch.hpp"
+
+namespace cukiln::python {
+
+/// A call's Python objects as launch arguments, with whatever must stay alive meanwhile. Numbers,
+/// Arrays and tensors need no allocation.
+class Arguments {
+ public:
+  explicit Arguments(std::span<PyObject* const> objects);
+
+  std::span<const detail::Argument> span() const { return {first_, count_}; }
+
+ private:
+  detail::Argument convert(PyObject* object);
+  detail::Argument convert_uncommon(nb::handle object);
+  detail::Argument convert_array_like(nb::handle object);
+  detail::Argument convert_numpy_scalar(nb::handle scalar);
+  detail::Argument convert_tuple(nb::handle tuple);
+  detail::Argument keep(Borrowed array);
+  detail::Argument keep_ndarray(nb::object array);
+  detail::Unusable unusable(std::string description);
+
+  static constexpr std::size_t usual_most = 16;
+
+  /// Room that is not initialised, as an array of variants would be.
+  union Room {
+    Room() {}  // NOLINT(modernize-use-equals-default)
+    detail::Argument arguments[usual_most];
+  } room_;
+  std::vector<detail::Argument> overflow_;
+  detail::Argument* first_;
+  std::size_t count_;
+
+  TensorReader tensors_;
+  std::forward_list<std::shared_ptr<void>> kept_;
+};
+
+}  // namespace cukiln::python

@@ -1,0 +1,264 @@
+#include "arrays.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+
+#include "dlpack.hpp"
+#include "driver/api.hpp"
+#include "numpy.hpp"
+#include "runtime/embedding.hpp"
+#include "torch.hpp"
+
+namespace cukiln::python {
+namespace {
+
+using namespace nb::literals;
+using Kind = DType::Kind;
+
+std::string text_of(const Shape& shape) { return nb::repr(to_tuple(shape)).c_str(); }
+
+/// An ndarray that a device can read, with the values of `values`.
+nb::object to_plain_ndarray(nb::handle values, nb::handle dtype) {
+  try {
+    const nb::object array = call_numpy("asarray", values, dtype);
+    const nb::object native = array.attr("dtype").attr("newbyteorder")("=");
+    return call_numpy("asarray", array, native, "order"_a = "C");
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError)) throw;
+    fail<ArgumentError>("the {} does not make an array: {}", class_of(values),
+                        nb::str(error.value()).c_str());
+  }
+}
+
+/// Either side may be flat, but (2, 3) for (3, 2) is a mistake.
+void require_same_shape(const char* transfer, const Array& array, nb::handle host) {
+  const Shape shape = to_shape(host.attr("shape"));
+  if (shape.size() > 1 && array.shape().size() > 1 && shape != array.shape()) {
+    fail<ArgumentError>("{}: the array has shape {}, but the host's has {}", transfer,
+                        text_of(array.shape()), text_of(shape));
+  }
+}
+
+void upload(const PyArray& self, nb::handle values, bool wait) {
+  nb::object host = to_plain_ndarray(values, nb::none());
+  // Python's numbers have no dtype, so they take the array's, if that loses no fraction.
+  if (!nb::hasattr(values, "dtype")) {
+    const nb::object given = std::exchange(host, to_plain_ndarray(values, self.dtype()));
+    const Kind kind = self.array.dtype().kind;
+    const bool is_whole =
+        kind == Kind::integer || kind == Kind::unsigned_integer || kind == Kind::boolean;
+    if (is_whole && !nb::cast<bool>(call_numpy("array_equal", given, host))) {
+      fail<ArgumentError>("upload: the values do not fit in {}", self.array.dtype().name());
+    }
+  }
+  require_same_shape("upload", self.array, host);
+  const detail::ArrayView view = view_ndarray(host);
+  without_gil([&] { self.array.upload(view, Wait{wait}); });
+}
+
+nb::object download(const PyArray& self, nb::object host, bool wait) {
+  if (!is_ndarray(host)) {
+    fail<ArgumentError>("download: expected a NumPy array, got {}", class_of(host));
+  }
+  require_same_shape("download", self.array, host);
+  const detail::ArrayView view = view_ndarray(host);
+  without_gil([&] { self.array.download(view, Wait{wait}); });
+  return host;
+}
+
+nb::object to_numpy(const PyArray& self) {
+  return download(self, call_numpy("empty", to_tuple(self.array.shape()), self.dtype()), true);
+}
+
+PyArray allocate(Array (*make)(Shape, DType), nb::handle shape, nb::handle spelling) {
+  const nb::object numpy_dtype = as_numpy_dtype(spelling);
+  const DType dtype = to_dtype(numpy_dtype);
+  Shape extents = to_shape(shape);
+  return {without_gil([&] { return make(std::move(extents), dtype); }), numpy_dtype};
+}
+
+PyArray copy_to_device(nb::handle values, nb::handle dtype) {
+  const nb::object host = to_plain_ndarray(values, dtype);
+  PyArray copy = allocate(empty, host.attr("shape"), host.attr("dtype"));
+  const detail::ArrayView view = view_ndarray(host);
+  without_gil([&] { copy.array.upload(view, Wait::yes); });
+  return copy;
+}
+
+nb::object adopt(Borrowed borrowed) {
+  Array array = without_gil([&] {
+    return detail::borrow_array(borrowed.view, std::move(borrowed.shape), borrowed.owner);
+  });
+  return nb::cast(PyArray(std::move(array), borrowed.numpy_dtype));
+}
+
+Borrowed borrow_any_dlpack(nb::handle object) {
+  return is_tensor(object) ? borrow_tensor(object) : borrow_dlpack(object, driver::legacy_stream);
+}
+
+nb::object from_dlpack(nb::handle object) {
+  if (nb::isinstance<PyArray>(object)) return nb::borrow(object);
+  if (!nb::hasattr(object, "__dlpack__")) {
+    fail<ArgumentError>("from_dlpack: a {} has no __dlpack__", class_of(object));
+  }
+  return adopt(taking_gil([&] { return borrow_any_dlpack(object); }));
+}
+
+std::optional<Borrowed> borrow_foreign(nb::handle object) {
+  if (is_ndarray(object)) return std::nullopt;
+  auto borrowed = is_tensor(object) ? std::nullopt : borrow_cuda_array(object);
+  if (!borrowed && nb::hasattr(object, "__dlpack__")) return borrow_any_dlpack(object);
+  return borrowed;
+}
+
+nb::object as_array(nb::handle object, nb::handle spelling) {
+  const nb::object dtype = spelling.is_none() ? nb::none() : as_numpy_dtype(spelling);
+  nb::object array = nb::borrow(object);
+  if (!nb::isinstance<PyArray>(object)) {
+    auto borrowed = taking_gil([&] { return borrow_foreign(object); });
+    if (!borrowed || (borrowed->view.place == detail::on_host &&
+                      borrowed->view.layout != detail::Layout::contiguous)) {
+      return nb::cast(copy_to_device(object, dtype));
+    }
+    array = adopt(std::move(*borrowed));
+  }
+  const auto& found = nb::cast<const PyArray&>(array);
+  if (found.array.view().place == detail::on_host) {
+    return nb::cast(copy_to_device(to_numpy(found), dtype));
+  }
+  if (!dtype.is_none() && to_dtype(dtype) != found.array.dtype()) {
+    fail<ArgumentError>(
+        "asarray: the array is already on a device as {}, and is not converted to {}",
+        found.array.dtype().name(), to_dtype(dtype).name());
+  }
+  return array;
+}
+
+nb::object pinned_empty(nb::handle extents, nb::handle spelling) {
+  const nb::object dtype = as_numpy_dtype(spelling);
+  const Shape shape = to_shape(extents);
+  const std::size_t bytes = detail::byte_count(shape, to_dtype(dtype));
+  using Memory = std::shared_ptr<std::byte>;
+  auto* memory = new Memory(without_gil([&] { return device().allocate_pinned(bytes); }));
+  const nb::capsule owner(
+      memory, [](void* held) noexcept { without_gil([&] { delete static_cast<Memory*>(held); }); });
+  const nb::object raw = nb::ndarray<nb::numpy, std::uint8_t>(memory->get(), {bytes}, owner).cast();
+  return call_numpy("ndarray", to_tuple(shape), dtype, raw);
+}
+
+using Pair = std::pair<int, int>;
+
+nb::object export_dlpack(const PyArray& self, std::optional<std::intptr_t> stream,
+                         std::optional<Pair> max_version, std::optional<Pair> dl_device,
+                         std::optional<bool> copy) {
+  const bool versioned = max_version && max_version->first >= 1;
+  const bool moves = dl_device && !nb::cast(*dl_device).equal(dlpack_device(self.array));
+  const bool to_host = moves ? dl_device->first == static_cast<int>(dlpack::DeviceType::cpu)
+                             : !self.array.device().is_gpu();
+  if (moves || copy == true) {
+    if (copy == false || !to_host) {
+      throw nb::buffer_error("an Array is shared where it is, or copied to the host");
+    }
+    const nb::object host = from_dlpack(to_numpy(self));
+    return to_dlpack(nb::cast<const PyArray&>(host).array, versioned, true);
+  }
+  nb::object capsule = to_dlpack(self.array, versioned, false);
+  // The protocol's -1 asks for no ordering, and None means the legacy stream.
+  if (stream != -1) {
+    const auto consumer =
+        to_host ? std::nullopt : std::optional<std::uintptr_t>(stream.value_or(0));
+    without_gil([&] { detail::lend_array(self.array, consumer); });
+  }
+  return capsule;
+}
+
+nb::dict cuda_array_interface(const PyArray& self) {
+  if (!self.array.device().is_gpu()) {
+    throw nb::attribute_error("an Array on the CPU device has no __cuda_array_interface__");
+  }
+  without_gil([&] { detail::lend_array(self.array, driver::legacy_stream); });
+  const nb::object dtype = self.dtype();
+  nb::dict interface;
+  interface["version"] = 3;
+  interface["shape"] = to_tuple(self.array.shape());
+  interface["typestr"] = dtype.attr("str");
+  interface["descr"] = dtype.attr("descr");
+  interface["data"] = nb::make_tuple(self.array.view().address, self.array.view().read_only);
+  interface["strides"] = nb::none();
+  interface["stream"] = driver::legacy_stream;
+  return interface;
+}
+
+nb::object to_numpy_implicitly(const PyArray& self, nb::handle dtype, std::optional<bool> copy) {
+  if (copy == false) throw nb::value_error("an Array reaches NumPy only as a copy");
+  return call_numpy("asarray", to_numpy(self), dtype);
+}
+
+void bind_array_class(nb::module_& module) {
+  nb::class_<PyArray>(module, "Array", "A C-contiguous array on a device.",
+                      nb::is_weak_referenceable())
+      .def_prop_ro("shape", [](const PyArray& self) { return to_tuple(self.array.shape()); })
+      .def_prop_ro("dtype", &PyArray::dtype)
+      .def_prop_ro("ndim", [](const PyArray& self) { return self.array.shape().size(); })
+      .def_prop_ro("size", [](const PyArray& self) { return self.array.size(); })
+      .def_prop_ro("nbytes", [](const PyArray& self) { return self.array.nbytes(); })
+      .def_prop_ro("device", [](const PyArray& self) { return self.array.device(); })
+      .def_prop_ro(
+          "address", [](const PyArray& self) { return self.array.pointer().address; },
+          "Where it starts on its device. The number does not keep it alive.")
+      .def("numpy", &to_numpy, "A copy on the host, after all the work queued on the array.")
+      .def("upload", &upload, "values"_a, nb::kw_only(), "wait"_a = true,
+           "Fills the array. With wait=False, a copy from pinned memory runs in the background.")
+      .def("download", &download, "out"_a, nb::kw_only(), "wait"_a = true,
+           "Copies into a NumPy array and returns it. With wait=False, a copy to pinned memory "
+           "runs in the background.")
+      .def("__array__", &to_numpy_implicitly, "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack__", &export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
+           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack_device__", [](const PyArray& self) { return dlpack_device(self.array); })
+      .def_prop_ro("__cuda_array_interface__", &cuda_array_interface)
+      .def("__len__",
+           [](const PyArray& self) {
+             if (self.array.shape().empty()) throw nb::type_error("a 0-d array has no length");
+             return self.array.shape().front();
+           })
+      .def("__repr__", [](const PyArray& self) {
+        return format("<Array {} of {} on {}>", text_of(self.array.shape()),
+                      self.array.dtype().name(), self.array.device().id());
+      });
+}
+
+}  // namespace
+
+PyArray::PyArray(Array array, nb::handle numpy_dtype) : array(std::move(array)) {
+  if (this->array.dtype().kind == Kind::record) record_dtype = nb::borrow(numpy_dtype);
+}
+
+PyArray::~PyArray() {
+  if (detail::release_may_wait(array)) drop_without_gil(array);
+}
+
+nb::object PyArray::dtype() const {
+  return record_dtype ? record_dtype : to_numpy_dtype(array.dtype());
+}
+
+void bind_arrays(nb::module_& module) {
+  import_numpy();
+  bind_array_class(module);
+  module.def(
+      "empty", [](nb::handle shape, nb::handle dtype) { return allocate(empty, shape, dtype); },
+      "shape"_a, "dtype"_a = nb::none(), "An array of garbage on the current device.");
+  module.def(
+      "zeros", [](nb::handle shape, nb::handle dtype) { return allocate(zeros, shape, dtype); },
+      "shape"_a, "dtype"_a = nb::none(), "An array of zeros on the current device.");
+  module.def("asarray", &as_array, "values"_a, "dtype"_a = nb::none(),
+             "Copies host values to the current device. What is already on a device is shared.");
+  module.def("from_dlpack", &from_dlpack, "array"_a,
+             "An Array that shares another library's memory.");
+  module.def("pinned_empty", &pinned_empty, "shape"_a, "dtype"_a = nb::none(),
+             "A NumPy array of garbage in page-locked memory.");
+}
+
+}  // namespace cukiln::python

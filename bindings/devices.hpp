@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "cukiln/stream.hpp"
+#include "python.hpp"
+
+namespace cukiln::python {
+
+/// Our stream, another library's, or none for None. Throws ArgumentError for anything else.
+std::optional<Stream> to_stream(nb::handle object);
+
+}  // namespace cukiln::python

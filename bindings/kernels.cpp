@@ -1,0 +1,199 @@
+// `kernel[grid, block](...)`. Both steps are raw type slots: overload dispatch and an argument
+// tuple would cost more than all of the checks.
+
+#include <Python.h>
+#include <nanobind/stl/string.h>
+#include <structmember.h>
+
+#include "arguments.hpp"
+#include "cukiln/kernel.hpp"
+#include "devices.hpp"
+#include "kernels.hpp"
+
+namespace cukiln::python {
+namespace {
+
+using namespace nb::literals;
+
+struct PyLauncher {
+  PyObject header;
+  vectorcallfunc call;
+  PyObject* kernel;  ///< Held so that a launcher is never what unloads a module.
+  alignas(Launcher) std::byte storage[sizeof(Launcher)];
+
+  static PyLauncher& of(PyObject* object) { return *reinterpret_cast<PyLauncher*>(object); }
+  Launcher& launcher() { return *std::launder(reinterpret_cast<Launcher*>(storage)); }
+};
+
+PyTypeObject* launcher_type = nullptr;
+
+const Kernel& kernel_of(nb::handle self) {
+  if (!nb::inst_ready(self)) throw ArgumentError("kernels come from a module");
+  return nb::inst_ptr<PyKernel>(self)->kernel;
+}
+
+/// The body of a raw slot, from which no C++ exception may escape.
+template <class Body>
+PyObject* guarded(Body&& body) {
+  try {
+    return body();
+  } catch (const std::exception&) {
+    set_python_error();
+    return nullptr;
+  }
+}
+
+PyObject* call_launcher(PyObject* self, PyObject* const* objects, std::size_t count,
+                        PyObject* keywords) {
+  return guarded([&] {
+    if (keywords != nullptr && PyTuple_Size(keywords) != 0) {
+      fail<ArgumentError>("{} takes its arguments by position",
+                          kernel_of(PyLauncher::of(self).kernel).signature());
+    }
+    const Launcher& launcher = PyLauncher::of(self).launcher();
+    const Arguments arguments({objects, static_cast<std::size_t>(PyVectorcall_NARGS(count))});
+    if (!launcher.launch_without_waiting(arguments.span())) {
+      without_gil([&] { launcher.launch(arguments.span()); });
+    }
+    Py_RETURN_NONE;
+  });
+}
+
+PyObject* new_launcher(nb::handle kernel, Launcher&& launcher) {
+  PyLauncher* self = PyObject_New(PyLauncher, launcher_type);
+  if (self == nullptr) throw nb::python_error();
+  self->call = call_launcher;
+  self->kernel = kernel.inc_ref().ptr();
+  new (self->storage) Launcher(std::move(launcher));
+  return &self->header;
+}
+
+void delete_launcher(PyObject* object) {
+  PyLauncher& self = PyLauncher::of(object);
+  self.launcher().~Launcher();
+  Py_DECREF(self.kernel);
+  PyObject_Free(object);
+  Py_DECREF(launcher_type);
+}
+
+PyObject* grid_or_block(PyObject* self, void* is_block) {
+  const LaunchConfig& config = PyLauncher::of(self).launcher().config();
+  const Dim3 extents = is_block != nullptr ? config.block : config.grid;
+  return guarded([&] { return nb::make_tuple(extents.x, extents.y, extents.z).release().ptr(); });
+}
+
+PyObject* describe_launcher(PyObject* self) {
+  return PyUnicode_FromFormat("<Launcher of %R>", PyLauncher::of(self).kernel);
+}
+
+std::int64_t to_integer(const Kernel& kernel, const char* what, PyObject* value) {
+  const Py_ssize_t number =
+      PyLong_CheckExact(value) ? PyLong_AsSsize_t(value) : PyNumber_AsSsize_t(value, nullptr);
+  if (number != -1 || PyErr_Occurred() == nullptr) [[likely]] {
+    return number;
+  }
+  PyErr_Clear();
+  if (PyLong_Check(value)) fail<LaunchError>("{}: {} does not fit in 64 bits", kernel.name(), what);
+  fail<ArgumentError>("{}: {} takes integers, but got {}.{}", kernel.name(), what,
+                      nb::repr(value).c_str(), PyFloat_Check(value) ? " Divide with //." : "");
+}
+
+Dim3 to_extents(const Kernel& kernel, const char* what, PyObject* value) {
+  if (!PyTuple_Check(value) && !PyList_Check(value)) return to_integer(kernel, what, value);
+  const nb::tuple given{nb::handle(value)};
+  if (given.empty() || given.size() > 3) {
+    fail<ArgumentError>("{}: {} has 1 to 3 dimensions, but got {}", kernel.name(), what,
+                        given.size());
+  }
+  const auto extent = [&](std::size_t axis) {
+    return axis < given.size() ? to_integer(kernel, what, PyTuple_GET_ITEM(given.ptr(), axis)) : 1;
+  };
+  return {extent(0), extent(1), extent(2)};
+}
+
+/// As in CUDA and Numba, 0 stands for no stream in particular.
+std::optional<Stream> to_launch_stream(nb::handle stream) {
+  if (PyLong_CheckExact(stream.ptr()) && PyObject_Not(stream.ptr()) == 1) return std::nullopt;
+  return to_stream(stream);
+}
+
+PyObject* configure(PyObject* self, PyObject* key) {
+  return guarded([&] {
+    const Kernel& kernel = kernel_of(self);
+    const Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
+    if (count < 2 || count > 4) {
+      fail<ArgumentError>("write {0}[grid, block] or {0}[grid, block, stream, shared_bytes]",
+                          kernel.name());
+    }
+    LaunchConfig config{to_extents(kernel, "the grid", PyTuple_GET_ITEM(key, 0)),
+                        to_extents(kernel, "the block", PyTuple_GET_ITEM(key, 1))};
+    if (count > 2) config.stream = to_launch_stream(PyTuple_GET_ITEM(key, 2));
+    if (count > 3)
+      config.shared_bytes = to_integer(kernel, "shared_bytes", PyTuple_GET_ITEM(key, 3));
+    return new_launcher(self, kernel[std::move(config)]);
+  });
+}
+
+nb::object over(nb::handle_t<PyKernel> self, nb::handle threads, nb::handle stream,
+                nb::handle shared_bytes) {
+  const Kernel& kernel = kernel_of(self);
+  const Dim3 extents = to_extents(kernel, "over", threads.ptr());
+  std::optional<Stream> chosen = to_launch_stream(stream);
+  const std::int64_t shared = to_integer(kernel, "shared_bytes", shared_bytes.ptr());
+  if (detail::is_loaded(kernel, chosen)) {
+    return nb::steal(new_launcher(self, kernel.over(extents, std::move(chosen), shared)));
+  }
+  return nb::steal(
+      new_launcher(self, without_gil([&] { return kernel.over(extents, chosen, shared); })));
+}
+
+void bind_launcher(nb::module_& module) {
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(PyLauncher, call), READONLY, nullptr}, {}};
+  static PyGetSetDef properties[] = {
+      {"grid", grid_or_block, nullptr, "Blocks in x, y and z.", nullptr},
+      {"block", grid_or_block, nullptr, "Threads of a block in x, y and z.", properties},
+      {}};
+  static char doc[] = "A kernel with its launch settings. Call it with the kernel's arguments.";
+  static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+                                {Py_tp_dealloc, reinterpret_cast<void*>(delete_launcher)},
+                                {Py_tp_repr, reinterpret_cast<void*>(describe_launcher)},
+                                {Py_tp_members, members},
+                                {Py_tp_getset, properties},
+                                {Py_tp_doc, doc},
+                                {}};
+  static PyType_Spec spec{"cukiln.Launcher", sizeof(PyLauncher), 0,
+                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
+                              Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE,
+                          slots};
+  PyObject* type = PyType_FromSpec(&spec);
+  if (type == nullptr) throw nb::python_error();
+  launcher_type = reinterpret_cast<PyTypeObject*>(type);
+  module.attr("Launcher") = nb::handle(type);
+}
+
+}  // namespace
+
+void bind_kernels(nb::module_& module) {
+  bind_launcher(module);
+
+  static const PyType_Slot slots[] = {{Py_mp_subscript, reinterpret_cast<void*>(configure)}, {}};
+  nb::class_<PyKernel>(module, "Kernel", nb::type_slots(slots), nb::is_final(),
+                       "A __global__ function. kernel[grid, block, stream, shared_bytes] gives a "
+                       "Launcher; the last two are optional.")
+      .def_prop_ro("name", [](const PyKernel& self) { return self.kernel.name(); })
+      .def_prop_ro("signature", [](const PyKernel& self) { return self.kernel.signature(); })
+      .def("over", &over, "threads"_a, "stream"_a = nb::none(), "shared_bytes"_a = 0,
+           "A Launcher with at least this many threads in x, or in (x, y, z). Whole blocks are "
+           "launched, so the kernel must check its index.")
+      .def("__call__",
+           [](const PyKernel& self, const nb::args&, const nb::kwargs&) {
+             fail<ArgumentError>(
+                 "a launch needs its size: write {0}[grid, block](...) or {0}.over(n)(...)",
+                 self.kernel.name());
+           })
+      .def("__repr__",
+           [](const PyKernel& self) { return format("<Kernel {}>", self.kernel.signature()); });
+}
+
+}  // namespace cukiln::python

@@ -1,0 +1,157 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.hpp"
+#include "cukiln/module.hpp"
+#include "kernels.hpp"
+#include "numpy.hpp"
+
+namespace cukiln::python {
+namespace {
+
+using namespace nb::literals;
+using Path = std::filesystem::path;
+
+struct PyModule {
+  Module module;
+
+  explicit PyModule(Module module) : module(std::move(module)) {}
+  PyModule(const PyModule&) = delete;
+  ~PyModule() { drop_without_gil(module); }  // Unloading waits for the device.
+};
+
+using Self = nb::pointer_and_handle<PyModule>;
+
+template <class Make>
+PyModule* make_module(Make&& make) {
+  return new PyModule(without_gil(make));
+}
+
+std::string to_text(nb::handle value, const char* what) {
+  if (nb::isinstance<nb::str>(value)) {
+    // Text read with errors="surrogateescape" gets its own bytes back.
+    return to_text(value.attr("encode")("utf-8", "surrogateescape"), what);
+  }
+  if (!nb::isinstance<nb::bytes>(value)) {
+    fail<ArgumentError>("{} must be str or bytes, not {}", what, class_of(value));
+  }
+  const auto bytes = nb::borrow<nb::bytes>(value);
+  return {bytes.c_str(), bytes.size()};
+}
+
+Path to_path(nb::handle value, const char* what) {
+  Path path;
+  if (nb::try_cast(value, path)) return path;
+  fail<ArgumentError>("{} must be a path, not {}", what, class_of(value));
+}
+
+nb::handle require_list(nb::handle values, const char* what) {
+  if (nb::isinstance<nb::str>(values) || !nb::isinstance<nb::iterable>(values)) {
+    fail<ArgumentError>("{} must be a list, not {}", what, class_of(values));
+  }
+  return values;
+}
+
+CompileOptions to_options(nb::handle options, nb::handle include_dirs, nb::handle headers,
+                          nb::handle name) {
+  CompileOptions result;
+  for (const nb::handle option : require_list(options, "options")) {
+    result.options.push_back(to_text(option, "an option"));
+  }
+  for (const nb::handle folder : require_list(include_dirs, "include_dirs")) {
+    result.include_dirs.push_back(to_path(folder, "an include folder"));
+  }
+  if (!headers.is_none()) {
+    if (!nb::hasattr(headers, "items")) {
+      fail<ArgumentError>("headers must map names to text, and not be {}", class_of(headers));
+    }
+    for (const nb::handle item : headers.attr("items")()) {
+      result.headers[to_text(item[0], "a header's name")] = to_text(item[1], "a header's text");
+    }
+  }
+  if (!name.is_none()) result.name = to_path(name, "name").string();
+  return result;
+}
+
+PyModule* compile_text(nb::handle source, nb::handle options, nb::handle include_dirs,
+                       nb::handle headers, nb::handle name) {
+  if (nb::hasattr(source, "__fspath__")) throw ArgumentError("a file goes to compile_file");
+  const std::string text = to_text(source, "the source");
+  const CompileOptions how = to_options(options, include_dirs, headers, name);
+  return make_module([&] { return compile(text, how); });
+}
+
+PyModule* compile_path(nb::handle file, nb::handle options, nb::handle include_dirs,
+                       nb::handle headers, nb::handle name) {
+  const Path path = to_path(file, "the file");
+  const CompileOptions how = to_options(options, include_dirs, headers, name);
+  return make_module([&] { return compile_file(path, how); });
+}
+
+PyModule* load_image(nb::handle image) {
+  // PTX has lines, and a path has none.
+  const bool is_text =
+      nb::isinstance<nb::str>(image) && nb::cast<bool>(image.attr("__contains__")("\n"));
+  if (!is_text && PyObject_CheckBuffer(image.ptr()) == 0) {
+    const Path path = to_path(image, "an image that is not bytes or PTX text");
+    return make_module([&] { return load(path); });
+  }
+  const std::string bytes = to_text(is_text ? nb::borrow(image) : nb::bytes(image), "the image");
+  return make_module([&] { return load(std::as_bytes(std::span(bytes))); });
+}
+
+PyKernel find_kernel(Self self, nb::handle name) {
+  const std::string wanted = to_text(name, "a kernel's name");
+  return {without_gil([&] { return self.p->module[wanted]; }), nb::borrow(self.h)};
+}
+
+nb::list list_kernels(Self self) {
+  nb::list kernels;
+  for (Kernel& kernel : self.p->module.kernels()) {
+    kernels.append(PyKernel{std::move(kernel), nb::borrow(self.h)});
+  }
+  return kernels;
+}
+
+PyArray find_variable(const PyModule& self, const std::string& name, nb::handle spelling) {
+  const nb::object numpy_dtype = spelling.is_none() ? nb::object() : as_numpy_dtype(spelling);
+  const auto dtype = numpy_dtype ? std::optional(to_dtype(numpy_dtype)) : std::nullopt;
+  return {without_gil([&] { return self.module.variable(name, dtype); }), numpy_dtype};
+}
+
+template <class Function>
+void def_compile(nb::module_& module, const char* name, Function function, const char* input,
+                 const char* doc) {
+  module.def(name, function, nb::arg(input), nb::kw_only(), "options"_a = nb::tuple(),
+             "include_dirs"_a = nb::tuple(), "headers"_a = nb::none(), "name"_a = nb::none(), doc);
+}
+
+}  // namespace
+
+void bind_modules(nb::module_& module) {
+  nb::class_<PyModule>(module, "Module", "Kernels and their variables.")
+      .def("__getitem__", &find_kernel, "name"_a,
+           R"(A kernel by its source name. "ns::fill<float>" instantiates a template, and )"
+           R"x("scale(float*, int)" picks an overload.)x")
+      .def_prop_ro("kernels", &list_kernels, "The kernels that the source defines.")
+      .def_prop_ro(
+          "templates", [](const PyModule& self) { return self.module.templates(); },
+          "The names of its kernel templates.")
+      .def_prop_ro(
+          "log", [](const PyModule& self) { return self.module.log(); }, "The compiler's warnings.")
+      .def("variable", &find_variable, "name"_a, "dtype"_a = nb::none(),
+           "An Array over a __device__ or __constant__ variable. It has the declared type, or "
+           "bytes in a loaded image, unless dtype says how to read it.")
+      // Python would otherwise iterate by asking for the kernels named 0, 1, 2...
+      .attr("__iter__") = nb::none();
+
+  def_compile(module, "compile", &compile_text, "source",
+              "Compiles CUDA C++, or takes the result from the disk cache.");
+  def_compile(module, "compile_file", &compile_path, "path",
+              "Compiles a file of CUDA C++. Headers beside it are found.");
+  module.def("load", &load_image, "image"_a,
+             "Loads PTX, a cubin or a fatbin, from a path, from bytes or from PTX text.");
+}
+
+}  // namespace cukiln::python

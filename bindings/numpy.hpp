@@ -1,0 +1,36 @@
+#pragma once
+
+// NumPy, through its array interface, so that the build needs none of its headers.
+
+#include "cukiln/array.hpp"
+#include "python.hpp"
+
+namespace cukiln::python {
+
+/// Calls the function of this name in the `numpy` module.
+template <class... Args>
+nb::object call_numpy(const char* function, Args&&... arguments) {
+  static const nb::handle numpy = nb::module_::import_("numpy").release();
+  return taking_gil([&] { return numpy.attr(function)(std::forward<Args>(arguments)...); });
+}
+
+void import_numpy();
+
+bool is_ndarray(nb::handle object);
+bool is_numpy_scalar(nb::handle object);
+bool is_numpy_dtype(nb::handle object);
+
+/// `np.dtype(spelling)`, which here also knows "bfloat16".
+nb::object as_numpy_dtype(nb::handle spelling);
+
+/// Throws ArgumentError for what a device cannot read: objects, or the other byte order.
+DType to_dtype(nb::handle numpy_dtype);
+nb::object to_numpy_dtype(DType dtype);
+
+/// The memory of an ndarray. Throws as `to_dtype` does.
+detail::ArrayView view_ndarray(nb::handle array);
+
+Shape to_shape(nb::handle extents);
+nb::tuple to_tuple(const Shape& shape);
+
+}  // namespace cukiln::python

@@ -1,0 +1,52 @@
+#include "python.hpp"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+#include <thread>
+
+#include "runtime/embedding.hpp"
+
+namespace cukiln::python {
+
+std::string class_of(nb::handle object) { return nb::inst_name(object).c_str(); }
+
+void sleep_until_exit() {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+}  // namespace cukiln::python
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace cukiln;
+  using namespace cukiln::python;
+
+  // Objects that are alive at exit are no mistake.
+  nb::set_leak_warnings(false);
+
+  // Classes take their `__module__` from here, and users know them by the package's name.
+  const nb::object own_name = module.attr("__name__");
+  module.attr("__name__") = "cukiln";
+  bind_errors(module);
+  bind_devices(module);
+  bind_arrays(module);
+  bind_arguments(module);
+  bind_kernels(module);
+  bind_modules(module);
+  module.attr("__name__") = own_name;
+  module.attr("__version__") = CUKILN_VERSION;
+
+  std::vector<std::filesystem::path> package_folders;
+  for (const nb::handle entry : nb::module_::import_("sys").attr("path")) {
+    std::filesystem::path folder;
+    if (nb::try_cast(entry, folder) && folder.is_absolute()) package_folders.push_back(folder);
+  }
+  detail::add_package_folders(std::move(package_folders));
+
+  const auto at_exit = [] {
+    detail::stop_other_threads_compiling();
+    detail::prepare_for_exit();
+  };
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(at_exit, ReleasesGil()));
+}

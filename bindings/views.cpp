@@ -1,0 +1,68 @@
+#include "views.hpp"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include "numpy.hpp"
+#include "runtime/embedding.hpp"
+
+namespace cukiln::python {
+namespace {
+
+nb::object entry(const nb::dict& interface, const char* key) {
+  return interface.contains(key) ? nb::borrow(interface[key]) : nb::none();
+}
+
+template <class T>
+T required(const nb::dict& interface, const char* key) {
+  T value;
+  if (nb::try_cast(entry(interface, key), value)) return value;
+  fail<ArgumentError>("its __cuda_array_interface__ has no valid \"{}\"", key);
+}
+
+detail::Place place_of_memory(const detail::ArrayView& view) {
+  if (view.count == 0) return detail::place_of(device());  // The address is null.
+  if (const auto gpu = detail::find_gpu_of(view.address)) return *gpu;
+  fail<ArgumentError>("its __cuda_array_interface__ gives {:#x}, which is on no GPU", view.address);
+}
+
+}  // namespace
+
+std::shared_ptr<void> share(nb::handle object) {
+  return {object.inc_ref().ptr(),
+          [](PyObject* held) { clean_up_in_python([&] { Py_DECREF(held); }); }};
+}
+
+std::optional<Borrowed> borrow_cuda_array(nb::handle object) {
+  // Some libraries raise other errors than AttributeError for what only DLPack can describe.
+  const nb::object offered =
+      nb::steal(PyObject_GetAttrString(object.ptr(), "__cuda_array_interface__"));
+  if (!offered) PyErr_Clear();
+  if (!offered || !nb::isinstance<nb::dict>(offered)) return std::nullopt;
+  const auto interface = nb::borrow<nb::dict>(offered);
+  if (!entry(interface, "mask").is_none()) throw ArgumentError("masked arrays are not supported");
+
+  Borrowed array{.view = {}, .shape = required<Shape>(interface, "shape"), .owner = share(object)};
+  // A type string cannot spell bfloat16, but the array's own dtype can.
+  array.numpy_dtype = nb::getattr(object, "dtype", nb::none());
+  if (!is_numpy_dtype(array.numpy_dtype)) {
+    array.numpy_dtype = as_numpy_dtype(required<nb::str>(interface, "typestr"));
+  }
+  detail::ArrayView& view = array.view;
+  view.dtype = to_dtype(array.numpy_dtype);
+  std::tie(view.address, view.read_only) =
+      required<std::pair<std::uint64_t, bool>>(interface, "data");
+
+  const bool has_strides = !entry(interface, "strides").is_none();
+  const Shape strides = has_strides ? required<Shape>(interface, "strides") : array.shape;
+  if (strides.size() != array.shape.size()) throw ArgumentError("its strides do not fit its shape");
+  measure(view, array.shape.size(), array.shape.data(), has_strides ? strides.data() : nullptr,
+          view.dtype.size);
+  view.place = place_of_memory(view);
+  if (!entry(interface, "stream").is_none()) {
+    view.stream = required<std::uintptr_t>(interface, "stream");
+  }
+  return array;
+}
+
+}  // namespace cukiln::python

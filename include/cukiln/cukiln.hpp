@@ -1,0 +1,14 @@
+#pragma once
+
+// The whole public API. Anything in `cukiln::detail`, and any function that takes or gives a type
+// from there, serves the templates and the bindings and may change.
+
+#include "cukiln/argument.hpp"
+#include "cukiln/array.hpp"
+#include "cukiln/compile_options.hpp"
+#include "cukiln/device.hpp"
+#include "cukiln/dtype.hpp"
+#include "cukiln/error.hpp"
+#include "cukiln/kernel.hpp"
+#include "cukiln/module.hpp"
+#include "cukiln/stream.hpp"

@@ -1,0 +1,5 @@
+import sys
+
+from cukiln.cli import main
+
+sys.exit(main())

@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(cukiln SHARED ${sources})
+add_library(cukiln::cukiln ALIAS cukiln)
+target_include_directories(cukiln PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(cukiln PUBLIC cxx_std_20)
+target_link_libraries(cukiln PRIVATE cukiln_compiler cukiln_driver cukiln_cpu)
+# The library's threads and exit handlers outlive any dlclose.
+target_link_options(cukiln PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)

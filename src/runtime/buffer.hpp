@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/stream_state.hpp"
+
+namespace cukiln::detail {
+
+/// Memory on a device. It knows the streams that have used it, and is released after their work.
+class Buffer {
+ public:
+  enum class Origin {
+    allocated,  ///< Ours.
+    variable,   ///< A module's. Kernels use it without being passed it.
+    foreign,    ///< Another library's.
+    host,       ///< Another library's host memory, which a launch copies as it does any other.
+  };
+
+  /// Allocates in the order of `stream`.
+  Buffer(StreamState& stream, std::uint64_t bytes);
+
+  /// Refers to memory that `owner` keeps alive, and that is ready in the order of `stream`.
+  Buffer(StreamState& stream, Origin origin, driver::Address address, std::shared_ptr<void> owner);
+
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer();
+
+  DeviceState& device() const { return device_; }
+  driver::Address address() const { return address_; }
+  bool is_host_memory() const { return origin_ == Origin::host; }
+  bool release_may_wait() const { return origin_ != Origin::allocated || untracked_; }
+
+  // These need the device's context.
+
+  /// To be called before queueing work on this memory. A stream that is new to it waits for the
+  /// one that made it.
+  void use_on(StreamState& stream) {
+    if (last_user_.load(std::memory_order_acquire) != &stream) [[unlikely]] {
+      add_user(stream);
+    }
+  }
+
+  /// As `use_on`, and `stream` also waits for all the work queued on this memory so far.
+  void use_after_all_on(StreamState& stream);
+
+  /// Work that we do not see may now use the memory, so only the whole device can be waited for.
+  void lose_track() { untracked_ = true; }
+
+ private:
+  void add_user(StreamState& stream);
+  void release();
+
+  DeviceState& device_;
+  Origin origin_;
+  driver::Address address_;
+  std::shared_ptr<void> owner_;
+  std::atomic<bool> untracked_;
+  std::atomic<StreamState*> last_user_;
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<StreamState>> users_;  ///< The first is the one that made it.
+};
+
+}  // namespace cukiln::detail

@@ -1,0 +1,84 @@
+#include "runtime/current.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "cukiln/stream.hpp"
+#include "runtime/embedding.hpp"
+
+namespace cukiln {
+namespace detail {
+namespace {
+
+struct Scope {
+  const void* key;
+  DeviceState* device;
+  std::shared_ptr<StreamState> stream;
+};
+
+// A launch reads only the plain copy, which needs no check that it has been constructed.
+thread_local Choice innermost;
+
+struct Scopes {
+  std::vector<Scope> open;
+
+  ~Scopes() { innermost = {}; }
+
+  void publish() const {
+    innermost = open.empty() ? Choice{} : Choice{open.back().device, open.back().stream.get()};
+  }
+
+  const void* enter(Scope scope) {
+    open.push_back(std::move(scope));
+    publish();
+    return open.back().key;
+  }
+};
+
+thread_local Scopes scopes;
+
+}  // namespace
+
+Choice thread_choice() { return innermost; }
+
+StreamState& current_stream_on(DeviceState& device) {
+  const Choice choice = innermost;
+  return choice.device == &device && choice.stream != nullptr ? *choice.stream
+                                                              : *device.default_stream();
+}
+
+const void* enter(Device device) {
+  DeviceState* state = &device.state();
+  const bool keeps_stream = innermost.device == state && innermost.stream != nullptr;
+  return scopes.enter(
+      {state, state, keeps_stream ? innermost.stream->shared_from_this() : nullptr});
+}
+
+const void* enter(const Stream& stream) {
+  return scopes.enter({stream.state().get(), &stream.state()->device, stream.state()});
+}
+
+void leave(const void* key) {
+  // Not always the last: generators and coroutines leave their scopes in any order.
+  auto& open = scopes.open;
+  const auto scope = std::ranges::find(open.rbegin(), open.rend(), key, &Scope::key);
+  if (scope != open.rend()) open.erase(std::prev(scope.base()));
+  scopes.publish();
+}
+
+}  // namespace detail
+
+Device device() {
+  detail::DeviceState* chosen = detail::thread_choice().device;
+  return Device(chosen != nullptr ? *chosen : detail::default_device());
+}
+
+Stream current_stream() {
+  return Stream(detail::current_stream_on(device().state()).shared_from_this());
+}
+
+Use::Use(Device device) : choice_(detail::enter(device)) {}
+Use::Use(const Stream& stream) : choice_(detail::enter(stream)) {}
+Use::~Use() { detail::leave(choice_); }
+
+}  // namespace cukiln

@@ -1,0 +1,144 @@
+#include "runtime/device_state.hpp"
+
+#include <cstdlib>
+
+#include "cukiln/error.hpp"
+#include "runtime/embedding.hpp"
+#include "runtime/stream_state.hpp"
+#include "support/format.hpp"
+
+namespace cukiln::detail {
+
+using driver::Status;
+
+DeviceState::DeviceState(const driver::Table& api, Place place, int ordinal,
+                         compiler::Target target)
+    : api(api), place(place), id(place_name(place)), target(target), ordinal_(ordinal) {
+  check(api.device_get(&handle_, ordinal), "opening it");
+  std::array<char, 256> product{};
+  check(api.device_name(product.data(), product.size() - 1, handle_), "reading its name");
+  name = product.data();
+  check(api.device_memory(&total_memory, handle_), "reading its memory size");
+
+  using enum driver::DeviceAttribute;
+  this->target.capability = 10 * attribute(capability_major) + attribute(capability_minor);
+  limits = {.grid = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)},
+            .block = {attribute(max_block_x), attribute(max_block_y), attribute(max_block_z)},
+            .threads_per_block = attribute(max_threads_per_block),
+            .shared_bytes = attribute(max_shared_per_block_opt_in)};
+  default_stream_ = StreamState::make_default(*this);
+}
+
+int DeviceState::attribute(driver::DeviceAttribute which) const {
+  int value = 0;
+  check(api.device_attribute(&value, which, handle_), "reading its attributes");
+  return value;
+}
+
+driver::Context DeviceState::retain_context() {
+  const std::lock_guard lock(mutex_);
+  if (driver::Context known = context_.load()) return known;
+  driver::Context context = nullptr;
+  if (const Status status = api.context_retain_primary(&context, handle_);
+      status != Status::success) {
+    fail<SetupError>(
+        "{} ({}) cannot be used: {}. See whether `nvidia-smi` shows it as full or reserved by "
+        "another process, or set CUKILN_DEVICE to another GPU or to cpu.",
+        id, name, explain(status));
+  }
+  // Registered after the driver's own exit handlers, so that it runs before them.
+  std::atexit(prepare_for_exit);
+  context_.store(context, std::memory_order_release);
+  return context;
+}
+
+const std::shared_ptr<StreamState>& DeviceState::borrow_stream(std::uintptr_t handle) {
+  if (handle <= driver::legacy_stream) return default_stream_;
+  const std::lock_guard lock(mutex_);
+  auto& stream = borrowed_streams_[handle];
+  if (!stream) stream = StreamState::make_borrowed(*this, handle);
+  return stream;
+}
+
+driver::Pool DeviceState::pool() {
+  const std::lock_guard lock(mutex_);
+  if (pool_) return *pool_;
+  driver::Pool pool = nullptr;
+  if (attribute(driver::DeviceAttribute::memory_pools_supported) != 0) {
+    const driver::PoolProperties properties{.device = ordinal_};
+    check(api.pool_create(&pool, &properties), "creating its memory pool");
+    // By default a pool gives its memory back at every wait, and must map it again.
+    std::uint64_t keep_everything = UINT64_MAX;
+    check(api.pool_set(pool, driver::PoolAttribute::release_threshold, &keep_everything),
+          "setting up its memory pool");
+  }
+  return pool_.emplace(pool);
+}
+
+StreamState& DeviceState::release_stream() {
+  const std::lock_guard lock(mutex_);
+  if (!release_stream_) release_stream_ = StreamState::make_independent(*this);
+  return *release_stream_;
+}
+
+std::string DeviceState::explain(Status status) const {
+  if (std::string detail = api.fault_detail(); !detail.empty()) return detail;
+  const char* code = nullptr;
+  const char* text = nullptr;
+  if (api.error_name(status, &code) != Status::success ||
+      api.error_text(status, &text) != Status::success) {
+    return format("driver error {}", static_cast<int>(status));
+  }
+  return format("{} ({})", text, code);
+}
+
+void DeviceState::raise(Status status, std::string_view doing) const {
+  const bool has_detail = *api.fault_detail() != '\0';
+  const std::string cause = explain(status);
+  if (is_fault(status) && has_detail) throw KernelFault(cause);
+  if (is_fault(status)) {
+    fail<KernelFault>(
+        "a kernel failed on {}: {}. The driver refuses further work on this device until the "
+        "process ends. Run with CUKILN_DEVICE=cpu to find the kernel and its line.",
+        id, cause);
+  }
+  if (status == Status::out_of_memory) {
+    fail<OutOfMemoryError>("{} ran out of memory while {}", id, doing);
+  }
+  fail<Error>("{} failed while {}: {}", id, doing, cause);
+}
+
+bool is_fault(Status status) {
+  switch (status) {
+    case Status::illegal_address:
+    case Status::launch_timeout:
+    case Status::assertion_failed:
+    case Status::hardware_stack_error:
+    case Status::illegal_instruction:
+    case Status::misaligned_address:
+    case Status::invalid_address_space:
+    case Status::invalid_pc:
+    case Status::launch_failed: return true;
+    default: return false;
+  }
+}
+
+void refuse_use_after_fork() {
+  throw SetupError(
+      "this process was forked after its parent had used cukiln, and a device does not survive a "
+      "fork. Start workers with spawn (multiprocessing.get_context(\"spawn\")), or fork before the "
+      "first use.");
+}
+
+void ContextScope::enter(DeviceState& device, driver::Context current) {
+  // Leaving the first device's context on a bare thread changes nothing for other libraries, as it
+  // is the one they would choose, and it spares every later call the switch.
+  if (current == nullptr && device.is_first()) {
+    device.check(device.api.context_set(device.context()), "making its context current");
+    return;
+  }
+  device.check(device.api.context_push(device.context()), "making its context current");
+  pushed_on_ = &device.api;
+}
+
+}  // namespace cukiln::detail

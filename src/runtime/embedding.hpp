@@ -1,0 +1,54 @@
+#pragma once
+
+// What a language binding needs beyond the public API. None of it is a promise to users.
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cukiln/array.hpp"
+#include "cukiln/kernel.hpp"
+#include "cukiln/stream.hpp"
+
+namespace cukiln::detail {
+
+/// Adds folders in which NVIDIA's wheels may be installed.
+CUKILN_API void add_package_folders(std::vector<std::filesystem::path> folders);
+
+/// Gives queued kernels a moment to finish and print, then stops releasing resources.
+CUKILN_API void prepare_for_exit();
+
+/// Waits for other threads' compiles and stops them from starting more.
+CUKILN_API void stop_other_threads_compiling();
+
+/// The two halves of `Use`. The key is the address of the device's or stream's state.
+CUKILN_API const void* enter(Device device);
+CUKILN_API const void* enter(const Stream& stream);
+CUKILN_API void leave(const void* key);
+
+/// "cpu" or "gpu:N".
+CUKILN_API std::string place_name(Place place);
+CUKILN_API Place place_of(Device device);
+
+/// The GPU that an address belongs to, if the driver knows it.
+CUKILN_API std::optional<Place> find_gpu_of(std::uint64_t address);
+
+/// Bytes in an array of this shape. Throws ArgumentError if it is negative or too large.
+CUKILN_API std::uint64_t byte_count(const Shape& shape, DType dtype);
+
+/// An array over another library's memory, which `owner` keeps alive.
+CUKILN_API Array borrow_array(const ArrayView& memory, Shape shape, std::shared_ptr<void> owner);
+
+/// Orders another library's use of an array after our work on it. With no stream, that is done by
+/// waiting.
+CUKILN_API void lend_array(const Array& array, std::optional<std::uintptr_t> stream);
+
+/// Whether dropping the array could wait for the device.
+CUKILN_API bool release_may_wait(const Array& array);
+
+/// Whether `Kernel::over` can answer without loading or compiling.
+CUKILN_API bool is_loaded(const Kernel& kernel, const std::optional<Stream>& stream);
+
+}  // namespace cukiln::detail

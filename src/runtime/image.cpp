@@ -1,0 +1,74 @@
+#include "runtime/image.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cukiln/error.hpp"
+#include "support/format.hpp"
+
+namespace cukiln::detail {
+
+using driver::Status;
+
+LoadedImage::LoadedImage(DeviceState& device, const std::string& code, std::string_view name)
+    : device(device) {
+  std::string log(8192, '\0');
+  std::array options{driver::JitOption::error_log, driver::JitOption::error_log_size};
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  const Status status =
+      device.api.module_load(&handle_, code.c_str(), options.size(), options.data(), values.data());
+  if (status == Status::success) return;
+  if (is_fault(status) || status == Status::out_of_memory) device.raise(status, "loading a module");
+
+  std::string cause = device.explain(status);
+  log.resize(log.find('\0'));
+  if (!log.empty() && cause.find(log) == std::string::npos) cause += "\n" + log;
+  if (status == Status::no_binary_for_gpu && !device.target.ptx_only) {
+    cause += format("\nBuild it with -arch=sm_{}, or as PTX.", device.target.capability);
+  } else if (status == Status::unsupported_ptx_version) {
+    cause += "\nThe PTX is newer than the driver. Update the driver, or load a cubin.";
+  }
+  fail<CompileError>("{} does not load on {}: {}", name, device.id, cause);
+}
+
+LoadedImage::~LoadedImage() {
+  clean_up(device, [&] { device.api.module_unload(handle_); });
+}
+
+std::vector<std::string> LoadedImage::kernel_symbols() const {
+  constexpr std::string_view doing = "listing a module's kernels";
+  unsigned count = 0;
+  device.check(device.api.module_function_count(&count, handle_), doing);
+  std::vector<driver::Function> functions(count);
+  if (count != 0)
+    device.check(device.api.module_functions(functions.data(), count, handle_), doing);
+  std::vector<std::string> symbols;
+  for (driver::Function function : functions) {
+    const char* symbol = nullptr;
+    device.check(device.api.function_name(&symbol, function), doing);
+    symbols.emplace_back(symbol);
+  }
+  std::ranges::sort(symbols);
+  return symbols;
+}
+
+driver::Function LoadedImage::function(const compiler::Signature& kernel) const {
+  driver::Function function = nullptr;
+  const Status status = device.api.module_function(&function, handle_, kernel.symbol.c_str());
+  if (status == Status::not_supported || status == Status::invalid_ptx) {
+    fail<CompileError>("{} cannot run on {}: {}", kernel.name, device.id, device.explain(status));
+  }
+  device.check(status, "loading a kernel");
+  return function;
+}
+
+std::optional<VariableLocation> LoadedImage::variable(const std::string& symbol) const {
+  VariableLocation location;
+  const Status status =
+      device.api.module_variable(&location.address, &location.bytes, handle_, symbol.c_str());
+  if (status == Status::not_found) return std::nullopt;
+  device.check(status, "finding a variable");
+  return location;
+}
+
+}  // namespace cukiln::detail

@@ -1,0 +1,183 @@
+// The launch path. With device arrays it takes no lock, allocates nothing and formats nothing.
+
+#include <algorithm>
+#include <bit>
+
+#include "cukiln/error.hpp"
+#include "cukiln/kernel.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/current.hpp"
+#include "runtime/embedding.hpp"
+#include "runtime/module_state.hpp"
+#include "runtime/staging.hpp"
+#include "support/format.hpp"
+
+namespace cukiln {
+namespace detail {
+namespace {
+
+using Arguments = std::span<const Argument>;
+
+/// Where a launch goes. Its stream is null if nobody chose one.
+Choice destination(const std::optional<Stream>& stream) {
+  if (stream) return {&stream->state()->device, stream->state().get()};
+  const Choice choice = thread_choice();
+  return choice.device != nullptr ? choice : Choice{&default_device(), nullptr};
+}
+
+template <class Action>
+void for_each_array(Arguments arguments, Action action) {
+  for (const Argument& argument : arguments) {
+    if (const auto* array = std::get_if<ArrayView>(&argument)) action(*array);
+  }
+}
+
+/// The stream of the first array that another library is working on.
+StreamState& first_foreign_stream(DeviceState& device, Arguments arguments) {
+  std::uintptr_t handle = 0;
+  for_each_array(arguments, [&](const ArrayView& array) {
+    if (handle == 0) handle = array.stream;
+  });
+  return *device.borrow_stream(handle);
+}
+
+template <class Action>
+void for_each_other_foreign_stream(StreamState& stream, Arguments arguments, Action action) {
+  const auto handle = reinterpret_cast<std::uintptr_t>(stream.handle);
+  std::uintptr_t seen = handle != 0 ? handle : driver::legacy_stream;
+  for_each_array(arguments, [&](const ArrayView& array) {
+    if (array.stream == 0 || array.stream == seen) return;
+    seen = array.stream;
+    action(*stream.device.borrow_stream(array.stream));
+  });
+}
+
+void order(StreamState& earlier, StreamState& later) {
+  earlier.mark_if_borrowed();
+  later.wait_for(earlier);
+}
+
+[[noreturn]] void report_failed_launch(const LoadedKernel& kernel, driver::Status status) {
+  const DeviceState& device = kernel.device;
+  if (is_fault(status) || status == driver::Status::out_of_memory) {
+    device.raise(status, "launching " + kernel.signature.name);
+  }
+  fail<LaunchError>("{}: {} refused the launch: {}", kernel.signature.name, device.id,
+                    device.explain(status));
+}
+
+void enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
+             ParameterBlock& block) {
+  DeviceState& device = kernel.device;
+  for (const MirroredVariable& variable : kernel.mirrored) {
+    device.check(device.api.copy(variable.copy, variable.original, variable.bytes, stream.handle),
+                 "copying a variable");
+  }
+
+  std::size_t size = kernel.plan.size();
+  std::array<void*, 5> extra{reinterpret_cast<void*>(driver::launch_buffer_pointer),
+                             block.bytes.data(),
+                             reinterpret_cast<void*>(driver::launch_buffer_size), &size, nullptr};
+  const driver::Status status =
+      device.api.launch(kernel.function, config.grid.x, config.grid.y, config.grid.z,
+                        config.block.x, config.block.y, config.block.z, config.shared_bytes,
+                        stream.handle, nullptr, size != 0 ? extra.data() : nullptr);
+  if (status != driver::Status::success) report_failed_launch(kernel, status);
+
+  for (const MirroredVariable& variable : kernel.mirrored) {
+    if (!variable.is_written) continue;
+    device.check(device.api.copy(variable.original, variable.copy, variable.bytes, stream.handle),
+                 "copying a variable");
+  }
+  if (block.has_our_arrays) stream.mark_if_borrowed();
+}
+
+bool launch(KernelState& state, const LaunchConfig& config, Arguments arguments, Wait may_wait) {
+  const Choice choice = destination(config.stream);
+  DeviceState& device = *choice.device;
+  const LoadedKernel* kernel = state.find(device);
+  if (kernel == nullptr) [[unlikely]] {
+    if (may_wait == Wait::no) return false;
+    kernel = &state.on(device);
+  }
+
+  const ContextScope scope(device);
+  const bool has_work = kernel->admit(config);
+  ParameterBlock block;
+  kernel->plan.pack(arguments, block);
+  if (!has_work) return true;
+  if (block.has_host_arrays && may_wait == Wait::no) return false;
+
+  StreamState& stream = choice.stream != nullptr    ? *choice.stream
+                        : block.has_foreign_streams ? first_foreign_stream(device, arguments)
+                                                    : *device.default_stream();
+  if (block.has_foreign_streams) {
+    for_each_other_foreign_stream(stream, arguments, [&](auto& other) { order(other, stream); });
+  }
+  if (block.has_our_arrays) {
+    for_each_array(arguments, [&](const ArrayView& array) {
+      if (array.buffer != nullptr) array.buffer->use_on(stream);
+    });
+  }
+
+  if (block.has_host_arrays) {
+    Staging staging(kernel->plan, arguments, stream, block);
+    enqueue(*kernel, config, stream, block);
+    staging.finish();
+    return true;
+  }
+  enqueue(*kernel, config, stream, block);
+  // Whoever chose a stream wants it to overlap with others, and orders what follows themselves.
+  if (block.has_foreign_streams && choice.stream == nullptr) {
+    for_each_other_foreign_stream(stream, arguments, [&](auto& other) { order(stream, other); });
+  }
+  return true;
+}
+
+/// A block of at most `budget` threads for a problem: at least a warp wide, so that rows are read
+/// together, and no larger in any direction than the problem.
+Dim3 choose_block(Dim3 threads, std::int64_t budget) {
+  const auto fit = [](std::int64_t extent, std::int64_t most) -> std::int64_t {
+    const auto wanted = static_cast<std::uint64_t>(std::clamp<std::int64_t>(extent, 1, most));
+    return std::min<std::int64_t>(std::bit_ceil(wanted), most);
+  };
+  constexpr std::int64_t warp = 32;
+  constexpr std::int64_t deepest = 64;
+  const std::int64_t width = fit(threads.x, std::min(budget, warp));
+  const std::int64_t y = fit(threads.y, budget / width);
+  const std::int64_t z = fit(threads.z, std::min(budget / (width * y), deepest));
+  // Whole warps in one dimension, since kernels shuffle with a full mask.
+  const std::int64_t x = fit(y * z == 1 ? std::max(threads.x, warp) : threads.x, budget / (y * z));
+  return {x, y, z};
+}
+
+std::int64_t blocks_for(std::int64_t threads, std::int64_t block) {
+  return threads <= 0 ? threads : (threads - 1) / block + 1;
+}
+
+}  // namespace
+}  // namespace detail
+
+void Launcher::launch(std::span<const detail::Argument> arguments) const {
+  detail::launch(*kernel_, config_, arguments, Wait::yes);
+}
+
+bool Launcher::launch_without_waiting(std::span<const detail::Argument> arguments) const {
+  return detail::launch(*kernel_, config_, arguments, Wait::no);
+}
+
+bool detail::is_loaded(const Kernel& kernel, const std::optional<Stream>& stream) {
+  return kernel.state().find(*destination(stream).device) != nullptr;
+}
+
+Launcher Kernel::over(Dim3 threads, std::optional<Stream> stream, std::int64_t shared_bytes) const {
+  using detail::blocks_for;
+  constexpr std::int64_t usual_block = 256;
+  const detail::LoadedKernel& kernel = state_->on(*detail::destination(stream).device);
+  const Dim3 block = detail::choose_block(threads, std::min(usual_block, kernel.max_threads));
+  const Dim3 grid{blocks_for(threads.x, block.x), blocks_for(threads.y, block.y),
+                  blocks_for(threads.z, block.z)};
+  return {state_, {grid, block, std::move(stream), shared_bytes}};
+}
+
+}  // namespace cukiln

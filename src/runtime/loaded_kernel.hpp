@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cukiln/kernel.hpp"
+#include "runtime/image.hpp"
+#include "runtime/packing.hpp"
+
+namespace cukiln::detail {
+
+/// A template's instance is an image of its own, with its own copy of the module's variables. A
+/// launch copies each in beforehand, and back afterwards if the kernel can write it.
+struct MirroredVariable {
+  driver::Address original;
+  driver::Address copy;
+  std::size_t bytes;
+  bool is_written;
+};
+
+/// A kernel on one device, with all that a launch needs worked out. Calls need the context.
+class LoadedKernel {
+ public:
+  LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::Signature signature);
+
+  DeviceState& device;
+  const compiler::Signature signature;
+  const driver::Function function;  // NOLINT(misc-misplaced-const)
+  const PackingPlan plan;
+  const std::int64_t max_threads;  ///< For a block, given its registers and launch bounds.
+
+  std::vector<MirroredVariable> mirrored;
+  std::unique_ptr<const LoadedKernel> older;  ///< The same kernel on another device.
+
+  /// Throws LaunchError if the device cannot run this shape, and opts into large shared memory.
+  /// Gives false if the grid is empty.
+  bool admit(const LaunchConfig& config) const;
+
+ private:
+  std::int64_t attribute(driver::FunctionAttribute which) const;
+  [[noreturn]] void refuse_extents(const char* what, Dim3 extents, std::int64_t least,
+                                   const std::array<std::int64_t, 3>& most) const;
+  [[noreturn]] void refuse_block_size(std::int64_t threads) const;
+  void allow_shared(std::int64_t bytes) const;
+
+  std::shared_ptr<const LoadedImage> image_;
+  mutable std::mutex shared_mutex_;
+  mutable std::atomic<std::int64_t> shared_allowed_;
+};
+
+}  // namespace cukiln::detail

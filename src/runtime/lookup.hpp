@@ -1,0 +1,24 @@
+#pragma once
+
+// Finding a kernel in an image by the name that a user gives.
+
+#include <optional>
+#include <string_view>
+
+#include "compiler/compiler.hpp"
+
+namespace cukiln::detail {
+
+/// The position of the kernel with this name, name and parameter types, or symbol. Throws
+/// ArgumentError if the name is overloaded.
+std::optional<std::size_t> find_kernel(std::string_view wanted, const compiler::Image& image,
+                                       std::string_view module);
+
+/// The position of the same kernel in another build of its source.
+std::optional<std::size_t> find_counterpart(const compiler::Signature& kernel,
+                                            const compiler::Image& image);
+
+[[noreturn]] void refuse_missing_kernel(std::string_view wanted, const compiler::Image& image,
+                                        std::string_view module);
+
+}  // namespace cukiln::detail

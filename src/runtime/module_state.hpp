@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "compiler/compiler.hpp"
+#include "runtime/image.hpp"
+#include "runtime/loaded_kernel.hpp"
+
+namespace cukiln::detail {
+
+class ModuleState;
+
+/// A kernel on whichever devices it has been used on. Its module owns it.
+class KernelState {
+ public:
+  KernelState(ModuleState& module, compiler::Signature signature, std::string expression)
+      : module(module), signature(std::move(signature)), expression(std::move(expression)) {}
+
+  ModuleState& module;
+  const compiler::Signature signature;
+  const std::string expression;  ///< What instantiates it, or empty if the source defines it.
+
+  /// Null if it has yet to be loaded there. Takes no lock.
+  const LoadedKernel* find(const DeviceState& device) const {
+    const LoadedKernel* loaded = newest_.load(std::memory_order_acquire);
+    while (loaded != nullptr && &loaded->device != &device) loaded = loaded->older.get();
+    return loaded;
+  }
+
+  const LoadedKernel& on(DeviceState& device);
+
+ private:
+  friend class ModuleState;
+  const LoadedKernel& add(std::unique_ptr<LoadedKernel> loaded);
+
+  std::unique_ptr<const LoadedKernel> all_;
+  std::atomic<const LoadedKernel*> newest_ = nullptr;
+};
+
+/// A program or a ready-made image, with what each device has loaded of it.
+class ModuleState {
+ public:
+  ModuleState(std::shared_ptr<const compiler::Program> program, DeviceState& device);
+  ModuleState(std::string image, std::string name, DeviceState& device);
+
+  const std::string name;
+
+  const std::string& log() const { return first_->image.log; }
+  const std::vector<std::string>& templates() const { return first_->image.templates; }
+  std::deque<KernelState>& defined_kernels() { return defined_; }
+
+  /// Throws ArgumentError, listing what there is, if the name picks out no one kernel.
+  KernelState& kernel(std::string_view wanted, DeviceState& device);
+
+  const LoadedKernel& load(KernelState& kernel, DeviceState& device);
+
+  std::pair<compiler::Variable, VariableLocation> variable(std::string_view wanted,
+                                                           DeviceState& device);
+
+ private:
+  struct Build {
+    compiler::Image image;
+    std::shared_ptr<const LoadedImage> loaded;
+  };
+
+  void start_on(DeviceState& device);
+  const Build& build_for(DeviceState& device);
+  KernelState& instantiate(std::string_view expression, DeviceState& device);
+  std::unique_ptr<LoadedKernel> load_instance(const compiler::Image& image, DeviceState& device);
+
+  std::shared_ptr<const compiler::Program> program_;  ///< Null for a ready-made image.
+  std::string ready_made_;
+  const Build* first_ = nullptr;
+  std::deque<KernelState> defined_;
+
+  std::mutex mutex_;
+  std::map<const DeviceState*, Build> builds_;
+  std::map<std::string, KernelState, std::less<>> instances_;
+};
+
+}  // namespace cukiln::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "runtime/device_state.hpp"
+
+namespace cukiln::detail {
+
+/// A stream, and the means to order others after it. Calls need the device's context.
+///
+/// A borrowed stream may be destroyed by its owner at any time after a call that was given it. So
+/// its mark is set as soon as work is queued, and later waits use the mark and never the handle.
+class StreamState : public std::enable_shared_from_this<StreamState> {
+ public:
+  static std::shared_ptr<StreamState> make_default(DeviceState& device);
+  static std::shared_ptr<StreamState> make_borrowed(DeviceState& device, std::uintptr_t handle);
+  static std::shared_ptr<StreamState> make_blocking(DeviceState& device);
+  static std::shared_ptr<StreamState> make_independent(DeviceState& device);
+  ~StreamState();
+
+  DeviceState& device;
+  const driver::Stream handle;  // NOLINT(misc-misplaced-const)
+
+  bool is_borrowed() const { return kind_ == Kind::borrowed; }
+
+  /// To be called after queueing work on our memory, and before waiting for a stream that another
+  /// library has just named.
+  void mark_if_borrowed() {
+    if (is_borrowed()) [[unlikely]] {
+      mark();
+    }
+  }
+
+  /// Holds this stream's later work back until `other`'s work so far is done.
+  void wait_for(StreamState& other);
+
+  /// Blocks this thread until the work so far is done.
+  void finish();
+
+ private:
+  enum class Kind { legacy, blocking, independent, borrowed };
+
+  StreamState(DeviceState& device, driver::Stream handle, Kind kind)
+      : device(device), handle(handle), kind_(kind) {}
+  static std::shared_ptr<StreamState> create(DeviceState& device, Kind kind);
+  void mark();
+  driver::Event latest_mark();
+
+  Kind kind_;
+  std::once_flag mark_created_;
+  driver::Event mark_ = nullptr;
+};
+
+}  // namespace cukiln::detail

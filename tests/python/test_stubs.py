@@ -1,0 +1,27 @@
+"""The type stubs name what the compiled module has, and no more."""
+
+import ast
+from pathlib import Path
+
+import cukiln
+
+STUBS = ast.parse(Path(cukiln.__file__).with_name("_core.pyi").read_text())
+
+
+def public(names):
+    return {name for name in names if not name.startswith("_")}
+
+
+def definitions(scope):
+    kinds = (ast.ClassDef, ast.FunctionDef)
+    return {node.name: node for node in scope.body if isinstance(node, kinds)}
+
+
+def test_top_level_names():
+    assert public(definitions(STUBS)) == public(dir(cukiln._core)) == public(cukiln.__all__)
+
+
+def test_members():
+    for name, node in definitions(STUBS).items():
+        if isinstance(node, ast.ClassDef):
+            assert public(definitions(node)) == public(vars(getattr(cukiln._core, name))), name
