@@ -34,7 +34,7 @@ std::string architecture_option(const Target& target, const Options& options) {
 std::vector<std::string> nvrtc_options(const Sources& sources, const Options& options,
                                        const Target& target) {
   std::vector<std::string> all = {architecture_option(target, options), "--no-cache",
-                                  "--no-source-include", "-default-device", "--device-int128"};
+                                  "-default-device", "--device-int128"};
   const auto user_gave = [&](std::string_view names) {
     return std::ranges::any_of(options.for_nvrtc, [&](std::string_view option) {
       return is_one_of(option.substr(0, option.find('=')), names);

@@ -21,7 +21,7 @@ constexpr std::string_view host_headers =
 
 constexpr std::string_view host_functions =
     "exit fprintf fopen fclose fread fwrite fflush sprintf snprintf scanf puts rand srand time "
-    "calloc realloc atoi atof stderr stdout cout cerr vector string";
+    "calloc realloc atoi atof stderr stdout cout std::cout std::cerr std::vector std::string";
 
 bool is_runtime_call(std::string_view name) {
   const bool has_prefix = name.size() > 4 && name.starts_with("cuda");

@@ -18,6 +18,9 @@ struct Diagnostic {
   bool is_error() const { return contains(headline, " error: ") || contains(headline, " error #"); }
   bool is_in_expression() const { return headline.starts_with(expression_file); }
   bool is_chatter() const {
+    // CCCL defines INT_MAX and its kin with no regard for a stand-in that came first.
+    if (contains(headline, "/cuda/std/") && contains(headline, "redefinition of macro"))
+      return true;
     return headline.starts_with("Remark: ") || headline == "Compilation terminated." ||
            contains(headline, " detected in the compilation of ");
   }
@@ -55,13 +58,16 @@ bool blames_source(std::string_view log) {
 std::vector<std::string> missing_names(std::string_view log) {
   std::vector<std::string> names;
   for (const Diagnostic& diagnostic : diagnostics_in(log)) {
-    for (const std::string_view lead :
-         {"error: identifier \"", "has no member \"", "instance of overloaded function \""}) {
+    const auto note = [&](std::string_view lead, std::string_view scope) {
       const std::size_t at = diagnostic.headline.find(lead);
-      if (at == std::string_view::npos) continue;
+      if (at == std::string_view::npos) return;
       const std::string_view rest = diagnostic.headline.substr(at + lead.size());
-      names.emplace_back(rest.substr(0, rest.find('"')));
-    }
+      names.push_back(format("{}{}", scope, rest.substr(0, rest.find('"'))));
+    };
+    note(R"(error: identifier ")", "");
+    note(R"(the global scope has no ")", "");
+    note(R"(instance of overloaded function ")", "");
+    note(R"(namespace "std" has no member ")", "std::");
   }
   return names;
 }

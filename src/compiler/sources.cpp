@@ -16,10 +16,10 @@ namespace {
 
 using Path = std::filesystem::path;
 
-/// Where the quoted includes of a text are looked for first.
+/// Where the quoted includes of a text are looked for.
 struct Home {
-  Path folder;         ///< Empty for text in memory.
-  Path memory_folder;  ///< "a" for the in-memory header "a/b.h".
+  Path folder;       ///< Empty for text in memory.
+  Path name_folder;  ///< "a" for a text that NVRTC knows as "a/b.h".
 };
 
 /// Build scripts pass the toolkit's own folders, which NVRTC is given anyway.
@@ -33,7 +33,7 @@ class Gatherer {
   explicit Gatherer(const HeaderSearch& search) : search_(search) {}
 
   Sources gather(std::string_view bytes, const std::string& name) {
-    const Home home{search_.source_folder, {}};
+    const Home home{search_.source_folder, Path(name).parent_path()};
     for (const std::string& header : search_.pre_includes) {
       sources_.pre_includes.push_back(resolve(header, true, {".", {}}).value_or(header));
     }
@@ -76,8 +76,8 @@ class Gatherer {
   std::optional<std::string> resolve(const std::string& header, bool is_quoted, const Home& home) {
     const Path path = replace_all(header, "\\", "/");
     std::optional<std::string> name;
-    if (is_quoted && !home.memory_folder.empty()) {
-      name = from_memory((home.memory_folder / path).lexically_normal().string());
+    if (is_quoted && home.folder.empty()) {
+      name = from_memory((home.name_folder / path).lexically_normal().string());
     }
     if (!name && (path.is_absolute() || (is_quoted && !home.folder.empty()))) {
       name = from_disk(home.folder / path);
@@ -87,6 +87,8 @@ class Gatherer {
     for (const Path& folder : search_.include_dirs) {
       if (!name && !is_toolkit_folder(folder)) name = from_disk(folder / path);
     }
+    // NVRTC would look here by itself, and read a file that the cache's key does not cover.
+    if (!name && is_quoted) name = from_disk(home.name_folder / path);
     sources_.includes_others |= !name;
     return name;
   }
@@ -103,12 +105,12 @@ class Gatherer {
     std::error_code why_not;
     const Path identity = std::filesystem::canonical(file, why_not);
     const auto [known, is_new] =
-        file_names_.try_emplace(identity, format("cukiln-header-{}", file_names_.size()));
+        file_names_.try_emplace(identity, format("cukiln-headers/{}", file_names_.size()));
     if (is_new) {
       const auto bytes = read_file(file, why_not);
       add(known->second, file.lexically_normal().string(),
           bytes ? *bytes : "#error cannot read this file: " + why_not.message(),
-          {file.parent_path(), {}});
+          {file.has_parent_path() ? file.parent_path() : ".", Path(known->second).parent_path()});
     }
     return known->second;
   }

@@ -14,9 +14,20 @@ constexpr BuiltInHeader headers[] = {
 };
 #undef CUKILN_EMBEDDED_FILE
 
-/// Each comes before those that mention its names.
-constexpr std::array implicit_headers = {"stddef.h", "limits.h", "float.h",  "stdint.h",
-                                         "stdlib.h", "math.h",   "string.h", "time.h"};
+/// The first that mentions a name is taken to declare it.
+constexpr std::array implicit_headers = {"stddef.h", "sys/types.h", "limits.h", "float.h",
+                                         "stdint.h", "stdlib.h",    "math.h",   "time.h"};
+constexpr std::array implicit_std_headers = {"cstddef", "cstdint", "cmath", "cstdlib", "algorithm"};
+
+std::optional<std::string_view> first_mentioning(std::string_view name,
+                                                 std::span<const char* const> candidates) {
+  // Apart from what it declares, a stand-in's code has only keywords and reserved names.
+  for (const std::string_view header : candidates) {
+    const std::vector<Token> tokens = tokenize(*built_in_header(header));
+    if (std::ranges::count(tokens, name, &Token::text) != 0) return header;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -30,12 +41,9 @@ std::optional<std::string_view> built_in_header(std::string_view name) {
 std::string_view built_in_headers_digest() { return CUKILN_EMBEDDED_DIGEST; }
 
 std::optional<std::string_view> implicit_header_for(std::string_view name) {
-  // Apart from what it declares, a stand-in uses only keywords and reserved names.
-  for (const std::string_view header : implicit_headers) {
-    const std::vector<Token> tokens = tokenize(built_in_header(header).value_or(""));
-    if (std::ranges::count(tokens, name, &Token::text) != 0) return header;
-  }
-  return std::nullopt;
+  constexpr std::string_view prefix = "std::";
+  if (!name.starts_with(prefix)) return first_mentioning(name, implicit_headers);
+  return first_mentioning(name.substr(prefix.size()), implicit_std_headers);
 }
 
 }  // namespace cukiln::compiler

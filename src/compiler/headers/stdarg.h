@@ -1,0 +1,1 @@
+// NVRTC itself defines va_list and its macros.
