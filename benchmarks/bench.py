@@ -1,0 +1,89 @@
+"""Measures cukiln, the bare driver and each installed peer in one run.
+
+Every result is checked before it is timed. The exit code is 1 if cukiln itself failed; a missed
+target or a peer's failure is only reported.
+"""
+
+import argparse
+import json
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+import bare
+import cukiln
+import libraries
+import report
+import workload
+from rows import cache_hit, cold_compile, host_arrays, imports, launch
+
+ROWS = {
+    "launch": launch.measure,
+    "host-arrays": host_arrays.measure,
+    "compile": cold_compile.measure,
+    "cache": cache_hit.measure,
+    "import": imports.measure,
+}
+
+CACHE_VARIABLES = (
+    "CUKILN_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+    "CUPY_CACHE_DIR",
+    "NUMBA_CACHE_DIR",
+    "PYCUDA_CACHE_DIR",
+    "TRITON_CACHE_DIR",
+    "PYTHONPYCACHEPREFIX",  # So that a peer installed read-only is not compiled at every import.
+)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--native", type=Path, metavar="LIBRARY", help="bare.cpp, as built")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample here")
+    parser.add_argument("--only", choices=ROWS, action="append", help="may be given repeatedly")
+    return parser.parse_args()
+
+
+def prepare_environment(scratch: Path) -> None:
+    for variable in CACHE_VARIABLES:
+        (scratch / variable).mkdir(mode=0o700)
+        os.environ[variable] = str(scratch / variable)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS"] = "0"
+
+
+def describe_setting() -> dict[str, str]:
+    device = cukiln.device()
+    if device.id not in ("cpu", "gpu:0"):
+        sys.exit("The peers run on the first GPU. Choose another with CUDA_VISIBLE_DEVICES.")
+    # No peer is imported yet, so the NVRTC that this loads is cukiln's own.
+    libraries.Cukiln().compile(workload.new_scale())
+    return {
+        "device": f"{device.name} ({device.id})",
+        "cukiln": cukiln.__version__,
+        "Python": platform.python_version(),
+        "NVRTC": str(bare.loaded_nvrtc()),
+    }
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    bare.library_path = arguments.native
+    rows = {}
+    with tempfile.TemporaryDirectory(prefix="cukiln-bench-") as scratch:
+        prepare_environment(Path(scratch))
+        setting = describe_setting()
+        print(*(f"{what}: {value}" for what, value in setting.items()), sep="\n")
+        for name in arguments.only or ROWS:
+            rows[name] = ROWS[name]()
+            print(f"\n{report.as_text(rows[name])}", flush=True)
+    if arguments.json:
+        figures = {name: report.as_json(row) for name, row in rows.items()}
+        arguments.json.write_text(json.dumps({"setting": setting, "rows": figures}, indent=2))
+    return any(name.startswith("cukiln") for row in rows.values() for name in row.results.failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Each module measures one row of the report, with a function `measure`."""
