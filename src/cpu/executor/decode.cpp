@@ -1,0 +1,150 @@
+#include "cpu/executor/decode.hpp"
+
+#include <algorithm>
+
+#include "cpu/executor/decoder.hpp"
+#include "support/format.hpp"
+
+namespace cukiln::cpu {
+namespace {
+
+using Kind = ptx::Operand::Kind;
+
+/// Calls `visit(instruction, operand)` for each operand of a function, nested ones too.
+template <class Visit>
+void visit_operands(const ptx::Function& function, Visit visit) {
+  const auto descend = [&](auto& self, const ptx::Instruction& instruction,
+                           const std::vector<ptx::Operand>& operands) -> void {
+    for (const ptx::Operand& operand : operands) {
+      visit(instruction, operand);
+      self(self, instruction, operand.elements);
+    }
+  };
+  for (const ptx::Instruction& instruction : function.instructions) {
+    descend(descend, instruction, instruction.operands);
+  }
+}
+
+/// The functions that a call through a pointer may reach, whichever kernel made the pointer.
+std::vector<U32> address_taken_functions(const ptx::Module& module) {
+  std::vector<U32> taken;
+  for (const ptx::Variable& variable : module.variables) {
+    for (const ptx::Initializer& element : variable.initializers) {
+      if (element.value.kind == Kind::function) taken.push_back(element.value.index);
+    }
+  }
+  for (const ptx::Function& function : module.functions) {
+    visit_operands(function, [&](const ptx::Instruction& instruction, const ptx::Operand& operand) {
+      if (operand.kind == Kind::function && instruction.opcode != "call") {
+        taken.push_back(operand.index);
+      }
+    });
+  }
+  return taken;
+}
+
+bool is_indirect_call(const ptx::Instruction& instruction) {
+  const auto is_function = [](const ptx::Operand& operand) {
+    return operand.kind == Kind::function;
+  };
+  return instruction.opcode == "call" && std::ranges::none_of(instruction.operands, is_function);
+}
+
+/// The kernel and the functions that it can call, the deepest first. That order gives a callee the
+/// lower program counters, so lanes that skip a call wait for those that make it.
+std::vector<U32> reachable_functions(const ptx::Module& module, U32 kernel) {
+  std::vector<U32> order{kernel};
+  std::vector<bool> seen(module.functions.size());
+  const auto reach = [&](U32 index) {
+    const ptx::Function& function = module.functions[index];
+    if (!seen[index] && function.is_defined && !function.is_kernel) order.push_back(index);
+    seen[index] = true;
+  };
+  bool calls_pointers = false;
+  for (std::size_t next = 0; next != order.size();) {
+    const ptx::Function& function = module.functions[order[next++]];
+    visit_operands(function, [&](const ptx::Instruction& instruction, const ptx::Operand& operand) {
+      if (operand.kind == Kind::function && instruction.opcode == "call") reach(operand.index);
+    });
+    if (!calls_pointers && std::ranges::any_of(function.instructions, is_indirect_call)) {
+      calls_pointers = true;
+      std::ranges::for_each(address_taken_functions(module), reach);
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+void lay_out_parameters(Program& program, const ptx::Function& kernel) {
+  U64 end = 0;
+  for (const ptx::Variable& parameter : std::span(kernel.variables).first(kernel.parameter_count)) {
+    const U64 offset = align_up(end, parameter.alignment);
+    program.parameters.push_back({offset, parameter.size});
+    end = offset + parameter.size;
+    if (end > max_parameter_bytes) {
+      ptx::reject(parameter.line, format("the parameters of kernel {} take more than {} bytes",
+                                         kernel.name, max_parameter_bytes));
+    }
+  }
+  program.parameter_bytes = end;
+}
+
+/// Gives the shared variables that `functions` use their offsets. All `.extern` ones are the same
+/// dynamic memory, which follows the rest.
+void lay_out_shared_memory(Program& program, const std::vector<U32>& functions,
+                           VariableAddresses& addresses) {
+  const ptx::Module& module = *program.module;
+  std::vector<bool> used(module.variables.size());
+  for (const U32 function : functions) {
+    visit_operands(module.functions[function], [&](const auto&, const ptx::Operand& operand) {
+      if (operand.kind == Kind::module_variable) used[operand.index] = true;
+    });
+  }
+
+  U64 end = 0;
+  U32 dynamic_alignment = 16;
+  std::vector<U32> dynamic;
+  for (U32 index = 0; index < used.size(); ++index) {
+    const ptx::Variable& variable = module.variables[index];
+    if (!used[index] || variable.space != Space::shared) continue;
+    if (variable.is_extern) {
+      dynamic.push_back(index);
+      dynamic_alignment = std::max(dynamic_alignment, variable.alignment);
+      continue;
+    }
+    addresses[index] = align_up(end, variable.alignment);
+    end = *addresses[index] + variable.size;
+    if (end > max_shared_bytes) {
+      ptx::reject(variable.line, format("kernel {} uses more than {} bytes of shared memory",
+                                        module.functions[program.kernel].name, max_shared_bytes));
+    }
+  }
+  program.static_shared_bytes = end;
+  program.dynamic_shared_offset = align_up(end, dynamic_alignment);
+  for (const U32 index : dynamic) addresses[index] = program.dynamic_shared_offset;
+}
+
+}  // namespace
+
+Program decode_kernel(const ptx::Module& module, const Globals& globals, U32 kernel) {
+  Program program;
+  program.module = &module;
+  program.kernel = kernel;
+  program.routines.resize(module.functions.size());
+  lay_out_parameters(program, module.functions[kernel]);
+
+  const std::vector<U32> functions = reachable_functions(module, kernel);
+  VariableAddresses addresses(module.variables.size());
+  for (U32 index = 0; index < addresses.size(); ++index) {
+    if (globals.region(index)) addresses[index] = globals.region(index)->address;
+  }
+  lay_out_shared_memory(program, functions, addresses);
+
+  SlotAllocator slots(program);
+  for (const U32 function : functions) {
+    program.routines[function] = Decoder(program, slots, addresses, function).decode();
+  }
+  return program;
+}
+
+}  // namespace cukiln::cpu

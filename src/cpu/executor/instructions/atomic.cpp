@@ -1,0 +1,150 @@
+// Atomics, reductions and fences (ISA 9.7.13, 8). Each is as strong as the host can make it.
+
+#include <algorithm>
+#include <atomic>
+
+#include "cpu/executor/access.hpp"
+#include "cpu/executor/instructions/families.hpp"
+#include "cpu/executor/instructions/halves.hpp"
+
+namespace cukiln::cpu {
+namespace {
+
+/// Replaces each lane's T in memory with `Function{}(old, b, c)`, and gives the old one.
+template <class T, class Function, bool is_polling>
+void update(Warp& warp, const Op& op, Mask lanes) {
+  using Word = std::conditional_t<sizeof(T) < sizeof(U32), U32, T>;
+  RegisterFile& registers = warp.registers();
+  const Lanes<std::byte*> hosts = locate(warp, op, lanes, sizeof(T), Access::update);
+  for (const unsigned lane : LanesOf{lanes}) {
+    const auto b = static_cast<T>(registers.get<Word>(op.in[1], lane));
+    const auto c = static_cast<T>(registers.get<Word>(op.in[2], lane));
+    const std::atomic_ref<T> cell(*reinterpret_cast<T*>(hosts[lane]));
+    T old = cell.load(std::memory_order_relaxed);
+    if (op.space == Space::shared) {
+      // A block stays on one host thread.
+      cell.store(Function{}(old, b, c), std::memory_order_relaxed);
+    } else {
+      while (!cell.compare_exchange_weak(old, Function{}(old, b, c))) {
+      }
+    }
+    registers.set<Word>(op.out[0], lane, old);
+  }
+  if (is_polling) warp.note_polling();
+}
+
+template <class T, bool is_polling = false, class Function>
+Handler updating(Function /*function*/) {
+  return update<T, Function, is_polling>;
+}
+
+template <bool is_polling = false, class Function>
+Handler updating_bits(Type type, Function function) {
+  if (type.bits == 64) return updating<U64, is_polling>(function);
+  return type.bits == 32 ? updating<U32, is_polling>(function) : nullptr;
+}
+
+template <class Function>
+Handler updating_integers(Type type, Function function) {
+  if (!type.is_signed()) return updating_bits(type, function);
+  if (type.bits == 64) return updating<S64>(function);
+  return type.bits == 32 ? updating<S32>(function) : nullptr;
+}
+
+template <class Format>
+Handler half_addition(Type type) {
+  const auto add = []<class T>(T a, T b, T) {
+    U32 sums = 0;
+    for (unsigned shift = 0; shift < sizeof(T) * 8; shift += 16) {
+      const double sum = Format::widen(a >> shift) + Format::widen(b >> shift);
+      sums |= Format::narrow(sum, Rounding::nearest) << shift;
+    }
+    return static_cast<T>(sums);
+  };
+  return type.is_pair ? updating<U32>(add) : updating<U16>(add);
+}
+
+Handler addition(Type type) {
+  const auto add = []<class T>(T a, T b, T) { return a + b; };
+  if (type.kind == Type::Kind::bfloat) return half_addition<BFloat16>(type);
+  if (type.is_half()) return half_addition<Float16>(type);
+  if (type.is_float()) return type == ptx::f32 ? updating<float>(add) : updating<double>(add);
+  return updating_bits(type, add);
+}
+
+/// The handler for any operation but `cas`, or null.
+Handler take_operation(Decoder& d, Type type) {
+  if (d.take("add")) return addition(type);
+  if (type.is_float()) return nullptr;
+  if (d.take("exch")) return updating_bits<true>(type, []<class T>(T, T b, T) { return b; });
+  if (d.take("and")) return updating_bits(type, []<class T>(T a, T b, T) { return a & b; });
+  if (d.take("or")) return updating_bits(type, []<class T>(T a, T b, T) { return a | b; });
+  if (d.take("xor")) return updating_bits(type, []<class T>(T a, T b, T) { return a ^ b; });
+  if (d.take("min"))
+    return updating_integers(type, [](auto a, auto b, auto) { return std::min(a, b); });
+  if (d.take("max"))
+    return updating_integers(type, [](auto a, auto b, auto) { return std::max(a, b); });
+  if (type != ptx::u32) return nullptr;
+  if (d.take("inc")) return updating<U32>([](U32 a, U32 b, U32) { return a >= b ? 0 : a + 1; });
+  if (d.take("dec"))
+    return updating<U32>([](U32 a, U32 b, U32) { return a == 0 || a > b ? b : a - 1; });
+  return nullptr;
+}
+
+Handler compare_and_swap(Type type) {
+  const auto swap = []<class T>(T a, T b, T c) { return a == b ? c : a; };
+  return type.bits == 16 ? updating<U16, true>(swap) : updating_bits<true>(type, swap);
+}
+
+/// `atom`, and `red`, which has no result.
+void decode_atomic(Decoder& d) {
+  const std::size_t first = d.opcode() == "atom" ? 1 : 0;
+  const Space space = d.take_space();
+  const Type type = d.type();
+  take_ordering(d);
+  d.take("noftz");
+  const bool swaps = d.take("cas");
+  const Handler handler = swaps ? compare_and_swap(type) : take_operation(d, type);
+  if (handler == nullptr || d.take_any({"v2", "v4", "v8"})) d.refuse();
+
+  const Address address = d.address(d.operand(first), space);
+  const Value b = d.read(first + 1, type);
+  const Value c = swaps ? d.read(first + 2, type) : b;
+  Op& op = emit_access(d, handler, address);
+  op.in[1] = b.slot;
+  op.in[2] = c.slot;
+  const Value old = d.result(slot_width(type));
+  if (first != 0) d.write(type, old);
+}
+
+void fence(Warp& /*warp*/, const Op& /*op*/, Mask /*lanes*/) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+void decode_fence(Decoder& d) {
+  d.take_any({"sc", "gl"});
+  take_ordering(d);
+  emit_fence(d);
+}
+
+constexpr Opcode opcodes[] = {
+    {"atom", decode_atomic},
+    {"red", decode_atomic},
+    {"fence", decode_fence},
+    {"membar", decode_fence},
+};
+
+}  // namespace
+
+Opcodes atomic_opcodes() { return opcodes; }
+
+bool take_ordering(Decoder& decoder) {
+  decoder.take_any({"cta", "gpu", "sys"});
+  decoder.take_any({"weak", "relaxed"});
+  decoder.take("mmio");
+  return decoder.take_any({"acquire", "release", "acq_rel"}).has_value();
+}
+
+void emit_fence(Decoder& decoder) { decoder.emit(fence); }
+
+}  // namespace cukiln::cpu

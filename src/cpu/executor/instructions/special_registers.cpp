@@ -1,0 +1,70 @@
+// Special registers (ISA 10).
+
+#include <chrono>
+
+#include "cpu/executor/instructions/families.hpp"
+#include "cpu/executor/instructions/primitives.hpp"
+#include "cpu/executor/warp.hpp"
+#include "support/format.hpp"
+
+namespace cukiln::cpu {
+namespace {
+
+using Place = const ThreadPlace&;
+
+Mask own_bit(Place place) { return lane_bit[place.thread % warp_size]; }
+
+constexpr SpecialRegister vectors[] = {
+    {"%tid", [](Place place, unsigned axis) { return place.thread_index()[axis]; }},
+    {"%ntid", [](Place place, unsigned axis) { return place.shape.block[axis]; }},
+    {"%ctaid", [](Place place, unsigned axis) { return place.block[axis]; }, true},
+    {"%nctaid", [](Place place, unsigned axis) { return place.shape.grid[axis]; }},
+};
+
+constexpr SpecialRegister scalars[] = {
+    {"%laneid", [](Place place, unsigned) { return place.thread % warp_size; }},
+    {"%warpid", [](Place place, unsigned) { return place.thread / warp_size; }},
+    {"%lanemask_eq", [](Place place, unsigned) { return own_bit(place); }},
+    {"%lanemask_lt", [](Place place, unsigned) { return own_bit(place) - 1; }},
+    {"%lanemask_le", [](Place place, unsigned) { return own_bit(place) * 2 - 1; }},
+    {"%lanemask_gt", [](Place place, unsigned) { return ~(own_bit(place) * 2 - 1); }},
+    {"%lanemask_ge", [](Place place, unsigned) { return ~(own_bit(place) - 1); }},
+    {"%dynamic_smem_size", [](Place place, unsigned) { return place.shape.dynamic_shared_bytes; }},
+    {"%nwarpid", [](Place, unsigned) { return 64U; }},
+    {"%smid", [](Place, unsigned) { return 0U; }},
+    {"%nsmid", [](Place, unsigned) { return 1U; }},
+};
+
+/// All the clocks count nanoseconds.
+void read_clock(Warp& warp, const Op& op, Mask lanes) {
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  warp.registers().fill(op.out[0], Width::bits64, lanes, now.count());
+  warp.note_polling();
+}
+
+}  // namespace
+
+Value read_special_register(Decoder& decoder, std::string_view name) {
+  for (const SpecialRegister& vector : vectors) {
+    if (name.size() != vector.name.size() + 2 || !name.starts_with(vector.name)) continue;
+    const unsigned axis = name.back() - 'x';
+    if (axis < 3 && name[vector.name.size()] == '.') return decoder.slots().special(vector, axis);
+  }
+  for (const SpecialRegister& scalar : scalars) {
+    if (name == scalar.name) return decoder.slots().special(scalar, 0);
+  }
+  if (name == "%total_smem_size") {
+    return add(decoder, decoder.constant(ptx::u32, decoder.program().static_shared_bytes),
+               read_special_register(decoder, "%dynamic_smem_size"));
+  }
+  const bool is_high_word = name == "%clock_hi" || name == "%globaltimer_hi";
+  if (is_high_word || name == "%clock" || name == "%clock64" || name == "%globaltimer" ||
+      name == "%globaltimer_lo") {
+    decoder.emit(read_clock);
+    const Value time = decoder.result(Width::bits64);
+    return is_high_word ? unpack(decoder, time, 32, 1) : time;
+  }
+  decoder.reject(format("reads {}, which is undeclared or not supported on the CPU device", name));
+}
+
+}  // namespace cukiln::cpu

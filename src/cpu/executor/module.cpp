@@ -1,0 +1,54 @@
+#include "cpu/executor/decode.hpp"
+#include "cpu/executor/executor.hpp"
+#include "cpu/executor/globals.hpp"
+#include "cpu/executor/kernel.hpp"
+#include "ptx/parser.hpp"
+
+namespace cukiln::cpu {
+namespace {
+
+class LoadedModule final : public Module {
+ public:
+  LoadedModule(std::string_view ptx, GlobalMemory& memory)
+      : memory_(memory), syntax_(ptx::parse(ptx)), globals_(syntax_, memory) {}
+
+  std::vector<std::string> kernel_names() const override {
+    std::vector<std::string> names;
+    for (const ptx::Function& function : syntax_.functions) {
+      if (function.is_kernel && function.is_defined) names.push_back(function.name);
+    }
+    return names;
+  }
+
+  std::unique_ptr<const Kernel> decode(std::string_view name) const override {
+    for (U32 index = 0; index < syntax_.functions.size(); ++index) {
+      const ptx::Function& function = syntax_.functions[index];
+      if (function.is_kernel && function.is_defined && function.name == name) {
+        return make_kernel(decode_kernel(syntax_, globals_, index), memory_);
+      }
+    }
+    return nullptr;
+  }
+
+  std::optional<Region> variable(std::string_view name) const override {
+    for (U32 index = 0; index < syntax_.variables.size(); ++index) {
+      if (syntax_.variables[index].name == name && globals_.region(index)) {
+        return globals_.region(index);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const GlobalMemory& memory_;
+  ptx::Module syntax_;
+  Globals globals_;
+};
+
+}  // namespace
+
+std::shared_ptr<Module> Module::load(std::string_view ptx, GlobalMemory& memory) {
+  return std::make_shared<LoadedModule>(ptx, memory);
+}
+
+}  // namespace cukiln::cpu

@@ -1,0 +1,3 @@
+# Kernels must get the arithmetic that they ask for, so the host compiler may fuse nothing. They
+# cannot see errno or floating-point traps, and keeping those would stop lane loops vectorising.
+target_compile_options(cukiln_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
