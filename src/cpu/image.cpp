@@ -1,5 +1,6 @@
 #include "cpu/image.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -37,22 +38,23 @@ constexpr std::uint16_t ptx_kind = 1;
 
 // Reads no further than the first difference, since PTX may be shorter than the magic.
 bool starts_with(const char* image, std::string_view magic) {
-  return std::strncmp(image, magic.data(), magic.size()) == 0;
-}
-
-template <class Header>
-Header read(const char* bytes) {
-  Header header;
-  std::memcpy(&header, bytes, sizeof header);
-  return header;
+  return std::mismatch(magic.begin(), magic.end(), image).first == magic.end();
 }
 
 void require_intact(bool condition) {
   if (!condition) throw Refusal(Status::invalid_image, "the fatbin is damaged or cut short");
 }
 
+template <class Header>
+Header read(std::string_view bytes) {
+  Header header;
+  require_intact(bytes.size() >= sizeof header);
+  std::memcpy(&header, bytes.data(), sizeof header);
+  return header;
+}
+
 std::string_view choose_from_fatbin(const char* image, unsigned capability) {
-  const auto header = read<FatbinHeader>(image);
+  const auto header = read<FatbinHeader>({image, sizeof(FatbinHeader)});
   require_intact(header.header_size >= sizeof header);
   std::string_view rest(image + header.header_size, header.entries_size);
 
@@ -61,8 +63,7 @@ std::string_view choose_from_fatbin(const char* image, unsigned capability) {
   std::optional<std::pair<Rank, std::string_view>> best;
   bool has_compressed_ptx = false;
   while (!rest.empty()) {
-    require_intact(rest.size() >= sizeof(EntryHeader));
-    const auto entry = read<EntryHeader>(rest.data());
+    const auto entry = read<EntryHeader>(rest);
     require_intact(entry.header_size >= sizeof entry && entry.header_size <= rest.size() &&
                    entry.payload_size <= rest.size() - entry.header_size);
     const std::string_view payload = rest.substr(entry.header_size, entry.payload_size);
