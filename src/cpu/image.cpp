@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -48,8 +47,7 @@ void require_intact(bool condition) {
 template <class Header>
 Header read(std::string_view bytes) {
   Header header;
-  require_intact(bytes.size() >= sizeof header);
-  std::memcpy(&header, bytes.data(), sizeof header);
+  require_intact(bytes.copy(reinterpret_cast<char*>(&header), sizeof header) == sizeof header);
   return header;
 }
 
