@@ -53,7 +53,7 @@ std::vector<std::string> nvrtc_options(const Sources& sources, const Options& op
 }
 
 [[noreturn]] void refuse_source(std::string_view log) {
-  fail<CompileError>("{}{}", users_part(log), explain_host_code(log));
+  fail<CompileError>("{}{}", restore_main(users_part(log)), explain_host_code(log));
 }
 
 }  // namespace
@@ -73,11 +73,12 @@ PassOutput Build::run(std::vector<std::string> expressions) {
     PassOutput output = attempt(expressions);
     if (output.succeeded) return output;
     if (expressions.empty() || !mentions_probe(output.log)) refuse_source(output.log);
+    // Give up as little as possible: the expressions at fault, or else the probes, or else all.
     const auto is_blamed = [&](const std::string& expression) {
       return blames(output.log, expression);
     };
-    if (blames_source(output.log) || std::erase_if(expressions, is_blamed) == 0)
-      expressions.clear();
+    if (!blames_source(output.log) && std::erase_if(expressions, is_blamed) != 0) continue;
+    if (std::erase_if(expressions, mentions_probe) == 0) expressions.clear();
   }
 }
 

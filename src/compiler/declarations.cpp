@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "compiler/tokens.hpp"
 #include "support/strings.hpp"
@@ -17,12 +18,27 @@ constexpr std::string_view attributes =
     "__launch_bounds__ __maxnreg__ __cluster_dims__ __block_size__ __attribute__ __declspec "
     "__align__ alignas decltype requires noexcept";
 
-/// The tokens outside directives and `#if 0` blocks.
+/// The names of macros that mark a kernel, as `#define KERNEL __global__ void` does.
+std::set<std::string_view> kernel_markers(Tokens tokens) {
+  std::set<std::string_view> markers = {"__global__"};
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i] != "define" || !is_directive_name(tokens, i)) continue;
+    for (std::size_t j = i + 2; j < tokens.size() && !tokens[j].starts_line && tokens[j] != "(";
+         ++j) {
+      if (markers.contains(tokens[j].text)) markers.insert(tokens[i + 1].text);
+    }
+  }
+  return markers;
+}
+
+/// The tokens outside directives and `#if 0` blocks, with each kernel marker as `__global__`.
 std::vector<Token> code_of(Tokens tokens) {
+  const std::set<std::string_view> markers = kernel_markers(tokens);
   std::vector<Token> code;
   int disabled_depth = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const Token& token = tokens[i];
+    Token token = tokens[i];
+    if (markers.contains(token.text)) token.text = "__global__";
     if (!token.in_directive && disabled_depth == 0) code.push_back(token);
     if (!is_directive_name(tokens, i)) continue;
     if (disabled_depth == 0) {

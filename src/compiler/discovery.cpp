@@ -95,6 +95,37 @@ bool lists(const std::vector<Signature>& kernels, const std::string& symbol) {
   return std::ranges::count(kernels, symbol, &Signature::symbol) != 0;
 }
 
+std::vector<std::string> expressions_for(const Declarations& declarations) {
+  std::vector<std::string> expressions;
+  for (const KernelDeclaration& declaration : declarations) {
+    if (declaration.is_template) continue;
+    const std::string address = address_of(declaration, declarations);
+    add_unique(expressions, address);  // This also keeps a static kernel in the image.
+    add_unique(expressions, kernel_probe(address));
+  }
+  return expressions;
+}
+
+/// The declarations that turned out to be kernels, and whose probes were answered.
+std::vector<Signature> confirmed_kernels(const Declarations& declarations, const PassOutput& output,
+                                         const std::vector<std::string>& entries) {
+  std::vector<Signature> kernels;
+  for (const KernelDeclaration& declaration : declarations) {
+    const std::string address = address_of(declaration, declarations);
+    const auto found = output.symbols.find(address);
+    if (declaration.is_template || found == output.symbols.end()) continue;
+    const std::string& symbol = found->second;
+    if (lists(kernels, symbol) || std::ranges::count(entries, symbol) == 0) continue;
+    Signature kernel = signature_from_symbol(symbol);
+    if (!adopt_types(kernel, output, kernel_probe(address))) continue;
+    // The symbol of an extern "C" kernel leaves out its namespace.
+    if (declaration.name.ends_with("::" + symbol)) kernel.name = declaration.name;
+    adopt_names(kernel, declaration);
+    kernels.push_back(std::move(kernel));
+  }
+  return kernels;
+}
+
 /// Finds the types that the first pass did not, as for kernels made by macros.
 void complete_types(Build& build, std::vector<Signature>& kernels) {
   const auto probe_for = [](const Signature& kernel) {
@@ -113,29 +144,9 @@ void complete_types(Build& build, std::vector<Signature>& kernels) {
 
 Image compile_kernels(Build& build, const Sources& sources) {
   const Declarations declarations = declarations_in(sources);
-  std::vector<std::string> expressions;
-  for (const KernelDeclaration& declaration : declarations) {
-    if (declaration.is_template) continue;
-    const std::string address = address_of(declaration, declarations);
-    add_unique(expressions, address);  // This also keeps a static kernel in the image.
-    add_unique(expressions, kernel_probe(address));
-  }
-  PassOutput output = build.run(expressions);
+  PassOutput output = build.run(expressions_for(declarations));
   const std::vector<std::string> entries = entry_symbols(output.ptx);
-
-  std::vector<Signature> kernels;
-  for (const KernelDeclaration& declaration : declarations) {
-    const std::string address = address_of(declaration, declarations);
-    const auto found = output.symbols.find(address);
-    if (declaration.is_template || found == output.symbols.end()) continue;
-    const std::string& symbol = found->second;
-    if (lists(kernels, symbol) || std::ranges::count(entries, symbol) == 0) continue;
-    Signature kernel = signature_from_symbol(symbol);
-    if (!adopt_types(kernel, output, kernel_probe(address))) continue;
-    if (kernel.name == symbol) kernel.name = declaration.name;  // An extern "C" one's namespace.
-    adopt_names(kernel, declaration);
-    kernels.push_back(std::move(kernel));
-  }
+  std::vector<Signature> kernels = confirmed_kernels(declarations, output, entries);
 
   std::vector<Signature> hidden;
   for (const std::string& symbol : entries) {

@@ -40,9 +40,7 @@ CompileInFlight::~CompileInFlight() {
   if (--gate().in_flight == 0) gate().changed.notify_all();
 }
 
-void hold_exit_for_compiles() {
-  [[maybe_unused]] static const int once = std::atexit(stop_compiling_on_other_threads);
-}
+void hold_exit_for_compiles() { std::atexit(stop_compiling_on_other_threads); }
 
 void stop_compiling_on_other_threads() {
   if (in_forked_child()) return;  // The compiles that it counts are the parent's.

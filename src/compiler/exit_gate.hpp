@@ -12,8 +12,8 @@ class CompileInFlight {
   ~CompileInFlight();
 };
 
-/// Makes `exit` wait for compiles in flight. Exit handlers run newest first, so call this once
-/// NVRTC has compiled something and so has registered its own.
+/// Makes `exit` wait for compiles in flight. Exit handlers run newest first and NVRTC registers its
+/// own as it goes, so call this before each compile.
 void hold_exit_for_compiles();
 
 }  // namespace cukiln::compiler

@@ -11,7 +11,7 @@
 namespace cukiln::compiler {
 namespace {
 
-constexpr std::string_view main_marker = "main() is host code";
+constexpr std::string_view main_guard = R"(static_assert(false, "main() is host code"); )";
 
 constexpr std::string_view host_headers =
     "iostream fstream sstream iomanip ostream istream vector string map set list deque queue stack "
@@ -36,7 +36,7 @@ std::vector<std::string> host_code_in(std::string_view log) {
   for (const std::string_view header : split(host_headers, ' ')) {
     if (contains(log, format("source file \"{}\"", header))) note(format("<{}>", header));
   }
-  if (contains(log, main_marker)) note("main()");
+  if (contains(log, "\"main() is host code\"")) note("main()");
   if (contains(log, "<<<")) note("a <<< >>> launch");
   if (contains(log, "annotated as a __host__ function")) note("a __host__ function");
   for (const std::string& name : missing_names(log)) {
@@ -60,11 +60,13 @@ std::string forbid_main(std::string source) {
     if (depth != 0 || is_marked || tokens[i] != "main" || tokens[i + 1] != "(") continue;
     if (!is_one_of(tokens[i - 1].text, "int void auto")) continue;
     const char* type = tokens[i - 1].text.data();
-    result.append(done, type).append(format("static_assert(false, \"{}\"); ", main_marker));
+    result.append(done, type).append(main_guard);
     done = type;
   }
   return result.append(done);
 }
+
+std::string restore_main(std::string_view log) { return replace_all(log, main_guard, ""); }
 
 std::string explain_host_code(std::string_view log) {
   const std::vector<std::string> found = host_code_in(log);

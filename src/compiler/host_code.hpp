@@ -9,6 +9,9 @@ namespace cukiln::compiler {
 /// The preprocessor still decides whether it is there.
 std::string forbid_main(std::string source);
 
+/// Takes what `forbid_main` added out of the lines that a log quotes.
+std::string restore_main(std::string_view log);
+
 /// Says which host code the errors in `log` come from, if any, and what to do about it.
 std::string explain_host_code(std::string_view log);
 

@@ -78,8 +78,8 @@ class NvrtcProgram {
 PassOutput run_nvrtc(const PassInput& input) {
   const CompileInFlight in_flight;
   NvrtcProgram program(input);
-  const Nvrtc::Result result = program.compile(input);
   hold_exit_for_compiles();
+  const Nvrtc::Result result = program.compile(input);
   PassOutput output;
   output.log = to_valid_utf8(program.log());
   if (result == Nvrtc::Result::invalid_option) {

@@ -78,7 +78,7 @@ bool is_directive_name(Tokens tokens, std::size_t i) {
 
 bool precedes_header_name(Tokens tokens, std::size_t i) {
   if (!tokens[i].in_directive) return false;
-  if (tokens[i] == "(") return tokens[i - 1] == "__has_include";
+  if (tokens[i] == "(") return tokens[i - 1] == "__has_include" && tokens[i - 2] != "define";
   return tokens[i] == "include" && is_directive_name(tokens, i);
 }
 

@@ -104,8 +104,8 @@ Toolkit assemble(const Path& nvrtc, const std::vector<Root>& roots) {
   for (const Root& root : roots) looked_in += "\n  " + to_valid_utf8(root.folder.string());
   fail<SetupError>(
       "NVRTC, the CUDA 13 compiler, was not found. Looked for {} under:{}\nInstall it with `pip "
-      "install \"cuda-toolkit[nvrtc,cudart,crt,cccl]==13.*\"`, or set CUKILN_CUDA_ROOT to a "
-      "toolkit.",
+      "install 'nvidia-cuda-nvrtc==13.*' 'nvidia-cuda-runtime==13.*' 'nvidia-cuda-crt==13.*' "
+      "'nvidia-cuda-cccl==13.*'`, or set CUKILN_CUDA_ROOT to the root of a toolkit.",
       nvrtc_library, looked_in);
 }
 
