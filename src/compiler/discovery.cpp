@@ -26,20 +26,26 @@ Declarations declarations_in(const Sources& sources) {
   return all;
 }
 
+std::string overload_address(const KernelDeclaration& kernel) {
+  return format("static_cast<void (*)({})>(&{})", kernel.parameters, kernel.name);
+}
+
 /// The address of one overload, or of the only kernel with that name.
 std::string address_of(const KernelDeclaration& kernel, const Declarations& all) {
   const bool is_overloaded = std::ranges::any_of(all, [&](const KernelDeclaration& other) {
     return other.name == kernel.name && other.parameters != kernel.parameters;
   });
-  if (!is_overloaded) return "&" + kernel.name;
-  return format("static_cast<void (*)({})>(&{})", kernel.parameters, kernel.name);
+  return is_overloaded ? overload_address(kernel) : "&" + kernel.name;
 }
 
-/// An expression with the type of a kernel's address, from nothing but its symbol.
-std::string address_like(const std::string& symbol) {
-  const auto function = spell_function(symbol);
-  if (!function) return "&" + symbol;
-  return format("static_cast<void (*)({})>(0)", join(function->parameters, ", "));
+/// An expression with the type of the address of a kernel that the first pass did not reach.
+std::string address_like(const std::string& symbol, const Declarations& all) {
+  if (const auto function = spell_function(symbol)) {
+    return format("static_cast<void (*)({})>(0)", join(function->parameters, ", "));
+  }
+  // If it was declared plainly, it shares its name with a device function.
+  const auto declaration = std::ranges::find(all, symbol, &KernelDeclaration::name);
+  return declaration != all.end() ? overload_address(*declaration) : "&" + symbol;
 }
 
 void add_unique(std::vector<std::string>& items, std::string item) {
@@ -127,9 +133,10 @@ std::vector<Signature> confirmed_kernels(const Declarations& declarations, const
 }
 
 /// Finds the types that the first pass did not, as for kernels made by macros.
-void complete_types(Build& build, std::vector<Signature>& kernels) {
-  const auto probe_for = [](const Signature& kernel) {
-    return kernel_probe(address_like(kernel.symbol));
+void complete_types(Build& build, const Declarations& declarations,
+                    std::vector<Signature>& kernels) {
+  const auto probe_for = [&](const Signature& kernel) {
+    return kernel_probe(address_like(kernel.symbol, declarations));
   };
   std::vector<std::string> probes;
   for (const Signature& kernel : kernels) {
@@ -152,7 +159,7 @@ Image compile_kernels(Build& build, const Sources& sources) {
   for (const std::string& symbol : entries) {
     if (!lists(kernels, symbol)) hidden.push_back(signature_from_symbol(symbol));
   }
-  complete_types(build, hidden);
+  complete_types(build, declarations, hidden);
   for (Signature& kernel : hidden) {
     guess_names(kernel, declarations);
     kernels.push_back(std::move(kernel));

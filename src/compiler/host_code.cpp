@@ -37,8 +37,8 @@ std::vector<std::string> host_code_in(std::string_view log) {
     if (contains(log, format("source file \"{}\"", header))) note(format("<{}>", header));
   }
   if (contains(log, "\"main() is host code\"")) note("main()");
-  if (contains(log, "<<<")) note("a <<< >>> launch");
-  if (contains(log, "annotated as a __host__ function")) note("a __host__ function");
+  if (contains(log, "<<<") || contains(log, "kernel launch")) note("a <<< >>> launch");
+  if (contains(log, "marked as a __host__ function")) note("a __host__ function");
   for (const std::string& name : missing_names(log)) {
     if (is_runtime_call(name) || is_one_of(name, host_functions)) note(name);
   }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view expression_file = "__nv_name_map";
 
-/// A line at the margin, and the indented lines under it.
+/// A line at the margin, with the indented lines and the notes under it.
 struct Diagnostic {
   std::string_view headline;
   std::string text;
@@ -30,7 +30,8 @@ std::vector<Diagnostic> diagnostics_in(std::string_view log) {
   std::vector<Diagnostic> diagnostics;
   for (const std::string_view line : split(log, '\n')) {
     if (line.empty()) continue;
-    if (diagnostics.empty() || !line.starts_with(' ')) diagnostics.push_back({line, {}});
+    const bool continues = line.starts_with(' ') || contains(line, "): note");
+    if (diagnostics.empty() || !continues) diagnostics.push_back({line, {}});
     diagnostics.back().text.append(line).append("\n");
   }
   return diagnostics;
@@ -75,12 +76,10 @@ std::vector<std::string> missing_names(std::string_view log) {
 std::string expression_errors(std::string_view log) {
   std::vector<std::string_view> errors;
   for (const Diagnostic& diagnostic : diagnostics_in(log)) {
-    const std::string_view headline = diagnostic.headline;
     if (!diagnostic.is_error() || !diagnostic.is_in_expression()) continue;
-    if (contains(headline, "Input name expression was") || contains(diagnostic.text, "__cukiln_")) {
-      continue;
-    }
-    errors.push_back(headline.substr(headline.find(' ') + 1));
+    std::string_view error = diagnostic.headline.substr(diagnostic.headline.find(' ') + 1);
+    error = error.substr(0, error.find(" Input name expression was"));
+    if (errors.empty() || !contains(error, "lowered name lookup")) errors.push_back(error);
   }
   return join(errors, "\n");
 }

@@ -74,6 +74,7 @@ def test_a_signature_has_names_and_resolved_types(linkage):
         ('#define T 1\n#define N 2\n#define type 3\nextern "C" __global__ void k(int n) {}',
          ["k(int n)"]),
         ('extern "C" __global__ void k(int n) {} // \\', ["k(int n)"]),
+        ('__device__ void k(); extern "C" __global__ void k(float* x) {}', ["k(float* x)"]),
         ("[[deprecated]] __global__ void k(int n) {}", ["k(int n)"]),
     ],
 )  # fmt: skip
