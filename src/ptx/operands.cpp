@@ -99,9 +99,9 @@ class OperandParser {
     if (name == "_") return {};
     if (name == "WARP_SZ") return {.kind = Kind::integer, .value = 32};
     const std::string_view suffix = lexer_.at(Token::Kind::directive) ? lexer_.next().text : "";
-    const std::optional<Operand> known = scopes_ ? scopes_->find(name) : std::nullopt;
+    std::optional<Operand> known = scopes_ ? scopes_->find(name) : std::nullopt;
     if (!known) return {.kind = Kind::unresolved, .name = std::string(name).append(suffix)};
-    // A scalar's suffix selects bytes for a video instruction, and is not kept.
+    if (known->kind == Kind::reg) known->name = suffix;
     if (suffix.empty() || known->kind != Kind::vector) return *known;
 
     const std::size_t element = std::string_view("xyzwrgba").find(suffix.substr(1));

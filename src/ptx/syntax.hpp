@@ -18,7 +18,7 @@ struct Operand {
     integer,          ///< `value`
     float32,          ///< `value` holds the bits.
     float64,          ///< `value` holds the bits.
-    reg,              ///< `index` into Function::registers
+    reg,              ///< `index` into Function::registers, and in `name` any selector (`.b0`)
     special,          ///< `name`, such as `%tid.x`
     variable,         ///< `index` into Function::variables, plus `value` bytes
     module_variable,  ///< `index` into Module::variables, plus `value` bytes

@@ -112,7 +112,9 @@ Variable parse_variable(Lexer& lexer, Scopes* scopes, Space space, const Specifi
     reject(variable.line, "only .global and .const variables can have initial values");
   }
   const std::uint64_t end = parse_initializer(lexer, scopes, variable, 0, strides);
-  if (variable.size == 0) variable.size = end;
+  if (variable.size == 0 && strides[0] != 0) {
+    variable.size = (end + strides[0] - 1) / strides[0] * strides[0];  // `name[]` fits its value.
+  }
   if (end > variable.size) {
     reject(variable.line, format("'{}' has too many initial values", variable.name));
   }

@@ -29,8 +29,8 @@ class Locator {
     const std::span<std::byte> memory = space == Space::shared  ? warp_.block().shared_memory()
                                         : space == Space::local ? warp_.stack(lane).memory()
                                                                 : warp_.block().parameters();
-    if (U64{address} + size_ > memory.size()) trap_outside(lane, space, address, memory.size());
     if (is_misaligned(address)) trap_misaligned(lane, space, address);
+    if (U64{address} + size_ > memory.size()) return beyond(lane, space, address, memory.size());
     if (space == Space::parameter && access_ != Access::read) {
       trap(lane, Status::invalid_address_space, "forbidden", space, ", which is read-only");
     }
@@ -50,8 +50,12 @@ class Locator {
     region_starts_ = region->size - size_ + 1;
   }
 
-  [[noreturn, gnu::cold]] void trap_outside(unsigned lane, Space space, U32 address,
-                                            std::size_t bytes) const {
+  /// An aligned access past a space's `bytes` is a bug, unless it is to reserved shared memory.
+  [[gnu::cold]] std::byte* beyond(unsigned lane, Space space, U32 address,
+                                  std::size_t bytes) const {
+    if (space == Space::shared && address - reserved_shared_offset < reserved_shared_bytes) {
+      return &warp_.block().reserved_shared_memory()[address - reserved_shared_offset];
+    }
     trap(lane, Status::illegal_address, "out-of-bounds", space,
          format(" at offset {}, where there are {} bytes", static_cast<S32>(address), bytes));
   }

@@ -31,6 +31,11 @@ constexpr Space space_of(U64 generic_address) {
   return inside ? static_cast<Space>(window) : Space::global;
 }
 
+/// The shared memory that the system reserves in each block, which cooperative groups use. It lies
+/// far from the kernel's own, so that an overrun of that does not land in it.
+inline constexpr U32 reserved_shared_offset = 0x00C0'0000;
+inline constexpr U32 reserved_shared_bytes = 1024;
+
 /// What a pointer to a module's function holds. No access can reach it.
 constexpr U64 function_address(U32 index) { return first_window + U64{index} * 16; }
 

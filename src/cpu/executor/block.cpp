@@ -59,6 +59,7 @@ void Block::fill_presets(Warp& warp) {
 
 void Block::run(const std::array<U32, 3>& index) {
   std::ranges::fill(shared_memory_, garbage);
+  reserved_shared_memory_ = {};
   barriers_ = {};
   live_warps_ = lowest_bits(warps_.size());
   for (const auto& [slot, source, axis] : launch_.program.presets.specials) {

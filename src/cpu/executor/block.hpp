@@ -54,6 +54,7 @@ class Block {
   // The rest is for handlers.
 
   std::span<std::byte> shared_memory() { return shared_memory_; }
+  std::span<std::byte> reserved_shared_memory() { return reserved_shared_memory_; }
   std::span<std::byte> parameters() { return parameters_; }
   RegionCache& regions() { return regions_; }
 
@@ -75,6 +76,7 @@ class Block {
 
   const Launch& launch_;
   std::vector<std::byte> shared_memory_;
+  alignas(16) std::array<std::byte, reserved_shared_bytes> reserved_shared_memory_{};
   std::vector<std::byte> parameters_;
   RegionCache regions_;
   std::vector<Warp> warps_;

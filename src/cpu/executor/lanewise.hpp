@@ -9,12 +9,6 @@
 #include "cpu/executor/decoder.hpp"
 #include "cpu/executor/warp.hpp"
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define CUKILN_LANE_LOOP [[gnu::flatten, gnu::target_clones("arch=x86-64-v3", "default")]]
-#else
-#define CUKILN_LANE_LOOP [[gnu::flatten]]
-#endif
-
 namespace cukiln::cpu {
 
 template <class T>
@@ -22,23 +16,23 @@ inline constexpr Width width_of = std::is_same_v<T, bool>    ? Width::predicate
                                   : sizeof(T) == sizeof(U32) ? Width::bits32
                                                              : Width::bits64;
 
-/// Copies the words of `lanes`, each of 4 or 8 bytes.
-void blend32(std::byte* __restrict to, const std::byte* __restrict from, Mask lanes);
-void blend64(std::byte* __restrict to, const std::byte* __restrict from, Mask lanes);
+namespace detail {
 
+// This has to be inlined: if `values` escaped, the loop that fills it would not vectorise.
 template <class T>
-void write_lanes(RegisterFile& registers, Slot slot, Mask lanes, const Lanes<T>& values) {
-  static_assert(sizeof(T) == sizeof(U32) || sizeof(T) == sizeof(U64));
-  std::byte* to = registers.at(slot);
+void write_lanes(std::byte* slot, Mask lanes, const Lanes<T>& values) {
+  using Word = std::conditional_t<sizeof(T) == sizeof(U32), U32, U64>;
   if (lanes == all_lanes) {
-    for (unsigned lane = 0; lane < warp_size; ++lane) store_to(to + lane * sizeof(T), values[lane]);
-  } else {
-    const auto* from = reinterpret_cast<const std::byte*>(values.data());
-    sizeof(T) == sizeof(U32) ? blend32(to, from, lanes) : blend64(to, from, lanes);
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      store_to(slot + lane * sizeof(T), values[lane]);
+    return;
+  }
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    const Word chosen = (lanes & lane_bit[lane]) != 0 ? ~Word{0} : 0;
+    const Word kept = load_from<Word>(slot + lane * sizeof(T)) & ~chosen;
+    store_to(slot + lane * sizeof(T), kept | (std::bit_cast<Word>(values[lane]) & chosen));
   }
 }
-
-namespace detail {
 
 template <class T>
 T read_lane(const std::byte* slot, unsigned lane) {
@@ -65,7 +59,7 @@ void run_lanes(Warp& warp, const Op& op, Mask lanes, std::index_sequence<positio
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       results[lane] = Function{}(read_lane<Inputs>(inputs[position], lane)...);
     }
-    write_lanes(registers, op.out[0], lanes, results);
+    write_lanes(registers.at(op.out[0]), lanes, results);
   }
 }
 

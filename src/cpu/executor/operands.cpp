@@ -26,7 +26,7 @@ Type Decoder::register_type(const Operand& reg) const {
   if (reg.kind == Kind::special) reject(format("needs a declared register, not {}", reg.name));
   if (reg.kind != Kind::reg || reg.value != 0) reject("needs a register");
   const Type type = function_.registers[reg.index];
-  if (type.bits > 64) refuse();
+  if (type.bits > 64 || !reg.name.empty()) refuse();
   return type;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "cpu/executor/instructions/families.hpp"
 #include "cpu/executor/instructions/float_formats.hpp"
@@ -125,11 +126,21 @@ void decode_rsqrt(Decoder& d) {
   decode_approximate(d, []<class T>(T a) { return static_cast<T>(1 / std::sqrt(double{a})); });
 }
 
+/// For `.2pi`, which gives an angle in whole turns.
+template <class T>
+double radians(T turns) {
+  return 2 * std::numbers::pi * (turns - std::trunc(turns));
+}
+
 void decode_sin(Decoder& d) {
+  if (d.take("2pi"))
+    return decode_approximate(d, []<class T>(T a) -> T { return std::sin(radians(a)); });
   decode_approximate(d, []<class T>(T a) { return std::sin(a); });
 }
 
 void decode_cos(Decoder& d) {
+  if (d.take("2pi"))
+    return decode_approximate(d, []<class T>(T a) -> T { return std::cos(radians(a)); });
   decode_approximate(d, []<class T>(T a) { return std::cos(a); });
 }
 

@@ -29,22 +29,18 @@ Value add_saturating(Decoder& d, Value a, Value b, bool subtracts) {
 /// `a + b` or `a - b`, saturating or with the carry flag as the instruction asks.
 Value sum(Decoder& d, Type type, Value a, Value b, bool subtracts) {
   if (d.take("sat")) return add_saturating(d, a, b, subtracts);
-  const auto combine = subtracts ? subtract : add;
   const bool carries_in = d.opcode().ends_with('c');
   const bool carries_out = d.take("cc");
-  if (!carries_in && !carries_out) return combine(d, a, b);
+  if (!carries_in && !carries_out) return subtracts ? subtract(d, a, b) : add(d, a, b);
 
-  const Value carry_in = carries_in ? d.slots().carry() : d.constant(ptx::u32, 0);
-  const Value total =
-      combine(d, combine(d, a, b), type.bits == 64 ? widen(d, carry_in, ptx::u32) : carry_in);
-  if (carries_out) {
-    const auto carry = []<class T>(T x, T y, U32 in) -> U32 {
-      return x + y < x || x + y + in < in;
-    };
-    const auto borrow = []<class T>(T x, T y, U32 in) -> U32 { return x < y || x - y < in; };
-    const Operation flag = subtracts ? on_unsigned(type, borrow) : on_unsigned(type, carry);
-    d.copy(d.apply(flag, {a, b, carry_in}), d.slots().carry());
-  }
+  // The manual speaks of a borrow, but the hardware adds the complement, so its flag means "no
+  // borrow". NVIDIA's own 128-bit division relies on that when it follows `subc.cc` with `addc`.
+  if (subtracts) b = logical_not(d, b);
+  const Value carry_in = carries_in ? d.slots().carry() : d.constant(ptx::u32, subtracts ? 1 : 0);
+  const auto add_three = []<class T>(T x, T y, U32 in) -> T { return x + y + in; };
+  const auto carry = []<class T>(T x, T y, U32 in) -> U32 { return x + y < x || x + y + in < in; };
+  const Value total = d.apply(on_unsigned(type, add_three), {a, b, carry_in});
+  if (carries_out) d.copy(d.apply(on_unsigned(type, carry), {a, b, carry_in}), d.slots().carry());
   return total;
 }
 
@@ -139,13 +135,32 @@ void decode_abs(Decoder& d) {
   d.write(type, maximum(d, type, a, subtract(d, d.constant(type, 0), a)));
 }
 
+Value distance(Decoder& d, Type type, Value a, Value b) {
+  const Value larger = maximum(d, type, a, b);
+  return subtract(d, larger, minimum(d, type, a, b));
+}
+
 void decode_sad(Decoder& d) {
   const Type type = d.integer_type();
   const Value a = d.read(1, type);
   const Value b = d.read(2, type);
-  const Value larger = maximum(d, type, a, b);
-  const Value distance = subtract(d, larger, minimum(d, type, a, b));
-  d.write(type, add(d, distance, d.read(3, type)));
+  const Value c = d.read(3, type);
+  d.write(type, add(d, distance(d, type, a, b), c));
+}
+
+/// `vabsdiff2` and `vabsdiff4`, in the forms that CUDA's SIMD intrinsics use.
+void decode_packed_distance(Decoder& d) {
+  if (d.type(0) != ptx::u32 || d.type(1) != ptx::u32 || d.type(2) != ptx::u32) d.refuse();
+  const unsigned bits = d.opcode() == "vabsdiff4" ? 8 : 16;
+  const bool sums = d.take("add");
+  const Value c = d.read(3, ptx::u32);
+  Value result = sums ? c : d.constant(ptx::u32, 0);
+  for (unsigned i = 0; i < 32 / bits; ++i) {
+    const Value a = unpack(d, d.read(1, ptx::u32), bits, i);
+    const Value part = distance(d, ptx::u32, a, unpack(d, d.read(2, ptx::u32), bits, i));
+    result = sums || i == 0 ? add(d, result, part) : pack(d, result, part, i * bits);
+  }
+  d.write(ptx::u32, result);
 }
 
 /// `dp4a` and `dp2a`: the dot product of the parts of `a` with bytes of `b`, plus `c`.
@@ -165,12 +180,26 @@ void decode_dot_product(Decoder& d) {
 }
 
 constexpr Opcode opcodes[] = {
-    {"add", decode_sum},      {"addc", decode_sum},         {"sub", decode_sum},
-    {"subc", decode_sum},     {"mul", decode_product},      {"mad", decode_product},
-    {"madc", decode_product}, {"mul24", decode_product},    {"mad24", decode_product},
-    {"div", decode_div},      {"rem", decode_rem},          {"min", decode_extreme},
-    {"max", decode_extreme},  {"neg", decode_neg},          {"abs", decode_abs},
-    {"sad", decode_sad},      {"dp4a", decode_dot_product}, {"dp2a", decode_dot_product},
+    {"add", decode_sum},
+    {"addc", decode_sum},
+    {"sub", decode_sum},
+    {"subc", decode_sum},
+    {"mul", decode_product},
+    {"mad", decode_product},
+    {"madc", decode_product},
+    {"mul24", decode_product},
+    {"mad24", decode_product},
+    {"div", decode_div},
+    {"rem", decode_rem},
+    {"min", decode_extreme},
+    {"max", decode_extreme},
+    {"neg", decode_neg},
+    {"abs", decode_abs},
+    {"sad", decode_sad},
+    {"dp4a", decode_dot_product},
+    {"dp2a", decode_dot_product},
+    {"vabsdiff2", decode_packed_distance},
+    {"vabsdiff4", decode_packed_distance},
 };
 
 }  // namespace

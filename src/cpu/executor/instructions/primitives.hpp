@@ -30,7 +30,7 @@ Value low_word(Decoder& d, Value value);
 /// Part `index` of a value that is made of parts of `bits` bits, the lowest first.
 Value unpack(Decoder& d, Value whole, unsigned bits, unsigned index);
 
-/// Joins two parts of `bits` bits, whose higher bits are zero.
+/// Puts `high` above the `bits` bits of `low`. The unused bits of both must be zero.
 Value pack(Decoder& d, Value low, Value high, unsigned bits);
 
 }  // namespace cukiln::cpu

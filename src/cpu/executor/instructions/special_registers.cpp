@@ -33,6 +33,10 @@ constexpr SpecialRegister scalars[] = {
     {"%nwarpid", [](Place, unsigned) { return 64U; }},
     {"%smid", [](Place, unsigned) { return 0U; }},
     {"%nsmid", [](Place, unsigned) { return 1U; }},
+    {"%reserved_smem_offset_1", [](Place, unsigned) { return reserved_shared_offset; }},
+    // These point to the workspace of a cooperative launch, and are null for any other.
+    {"%envreg1", [](Place, unsigned) { return 0U; }},
+    {"%envreg2", [](Place, unsigned) { return 0U; }},
 };
 
 /// All the clocks count nanoseconds.
