@@ -53,13 +53,11 @@ void add_unique(std::vector<std::string>& items, std::string item) {
 }
 
 /// Takes a kernel's types from the answer to `probe`, if there is one.
-bool adopt_types(Signature& kernel, const PassOutput& output, const std::string& probe) {
+void adopt_types(Signature& kernel, const PassOutput& output, const std::string& probe) {
   const auto answer = output.symbols.find(probe);
-  if (answer == output.symbols.end()) return false;
-  auto parameters = read_kernel_probe(answer->second);
-  if (!parameters) return false;
-  kernel.parameters = std::move(parameters);
-  return true;
+  if (answer == output.symbols.end()) return;
+  if (auto parameters = read_kernel_probe(answer->second))
+    kernel.parameters = std::move(parameters);
 }
 
 void adopt_names(Signature& kernel, const KernelDeclaration& declaration) {
@@ -120,12 +118,15 @@ std::vector<Signature> confirmed_kernels(const Declarations& declarations, const
     const std::string address = address_of(declaration, declarations);
     const auto found = output.symbols.find(address);
     if (declaration.is_template || found == output.symbols.end()) continue;
+    if (!output.symbols.contains(kernel_probe(address))) continue;
     const std::string& symbol = found->second;
     if (lists(kernels, symbol) || std::ranges::count(entries, symbol) == 0) continue;
     Signature kernel = signature_from_symbol(symbol);
-    if (!adopt_types(kernel, output, kernel_probe(address))) continue;
-    // The symbol of an extern "C" kernel leaves out its namespace.
-    if (declaration.name.ends_with("::" + symbol)) kernel.name = declaration.name;
+    // An extern "C" symbol leaves out the namespace, and the demangler refuses a very long one.
+    if (declaration.name.ends_with("::" + symbol) || kernel.name.starts_with("_Z")) {
+      kernel.name = declaration.name;
+    }
+    adopt_types(kernel, output, kernel_probe(address));
     adopt_names(kernel, declaration);
     kernels.push_back(std::move(kernel));
   }
@@ -187,6 +188,7 @@ Image compile_instance(Build& build, const Sources& sources, std::string_view ex
   if (std::ranges::count(entry_symbols(output.ptx), kernel.signature.symbol) == 0) {
     refuse("it is not a __global__ function with a definition");
   }
+  if (kernel.signature.name == kernel.signature.symbol) kernel.signature.name = expression;
   adopt_types(kernel.signature, output, kernel_probe(address));
   guess_names(kernel.signature, declarations_in(sources));
   for (const auto& [symbol, is_constant] : variables_used(output.ptx, kernel.signature.symbol)) {

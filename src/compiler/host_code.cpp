@@ -50,8 +50,7 @@ std::vector<std::string> host_code_in(std::string_view log) {
 std::string forbid_main(std::string source) {
   if (!contains(source, "main")) return source;
   const std::vector<Token> tokens = tokenize(source);
-  std::string result;
-  const char* done = source.data();
+  Rewriter rewriter(source);
   int depth = 0;
   for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
     if (tokens[i].in_directive) continue;
@@ -59,11 +58,9 @@ std::string forbid_main(std::string source) {
     const bool is_marked = i >= 2 && is_one_of(tokens[i - 2].text, "__global__ __device__");
     if (depth != 0 || is_marked || tokens[i] != "main" || tokens[i + 1] != "(") continue;
     if (!is_one_of(tokens[i - 1].text, "int void auto")) continue;
-    const char* type = tokens[i - 1].text.data();
-    result.append(done, type).append(main_guard);
-    done = type;
+    rewriter.replace(tokens[i - 1], format("{}{}", main_guard, tokens[i - 1].text));
   }
-  return result.append(done);
+  return rewriter.result();
 }
 
 std::string restore_main(std::string_view log) { return replace_all(log, main_guard, ""); }

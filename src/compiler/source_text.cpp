@@ -6,6 +6,7 @@
 #include "cukiln/error.hpp"
 #include "support/encoding.hpp"
 #include "support/format.hpp"
+#include "support/strings.hpp"
 
 namespace cukiln::compiler {
 namespace {
@@ -33,14 +34,25 @@ std::string escape_invalid_bytes(std::string_view literal) {
 /// Strings keep their bytes, as they do with nvcc. Elsewhere the bytes do not matter.
 std::string from_code_page(std::string text) {
   remove_false_line_splices(text);
-  std::string result;
-  const char* done = text.data();
+  Rewriter rewriter(text);
   for (const Token& token : tokenize(text)) {
-    if (token.kind != Token::Kind::literal) continue;
-    result += to_valid_utf8({done, token.text.data()}) + escape_invalid_bytes(token.text);
-    done = token.text.data() + token.text.size();
+    if (token.kind == Token::Kind::literal)
+      rewriter.replace(token, escape_invalid_bytes(token.text));
   }
-  return result + to_valid_utf8(done);
+  return to_valid_utf8(rewriter.result());
+}
+
+/// Code copied from a web page has these, and nobody can see them in an error.
+std::string without_no_break_spaces(std::string text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  if (!contains(text, no_break_space)) return text;
+  Rewriter rewriter(text);
+  for (const Token& token : tokenize(text)) {
+    if (token.kind == Token::Kind::identifier || token.kind == Token::Kind::number) {
+      rewriter.replace(token, replace_all(token.text, no_break_space, " "));
+    }
+  }
+  return rewriter.result();
 }
 
 }  // namespace
@@ -52,7 +64,7 @@ std::string normalize_source(std::string_view bytes, std::string_view file) {
                        std::count(text.begin(), nul, '\n') + 1);
   }
   if (valid_utf8_length(text) != text.size()) return from_code_page(std::move(text));
-  return text;
+  return without_no_break_spaces(std::move(text));
 }
 
 std::string printable_name(std::string_view name) {

@@ -1,6 +1,5 @@
 #include "compiler/sources.hpp"
 
-#include <algorithm>
 #include <optional>
 #include <set>
 
@@ -53,8 +52,7 @@ class Gatherer {
   std::string follow_includes(const std::string& text, const Home& home) {
     if (!contains(text, "include")) return text;
     const std::vector<Token> tokens = tokenize(text);
-    std::string rewritten;
-    const char* done = text.data();
+    Rewriter rewriter(text);
     for (std::size_t i = 1; i < tokens.size(); ++i) {
       if (!precedes_header_name(tokens, i - 1)) continue;
       const std::string_view spelling = tokens[i].text;
@@ -65,11 +63,10 @@ class Gatherer {
       }
       const std::string header(spelling.substr(1, spelling.size() - 2));
       if (const auto name = resolve(header, spelling.starts_with('"'), home)) {
-        rewritten.append(done, spelling.data()).append(format("\"{}\"", *name));
-        done = spelling.data() + spelling.size();
+        rewriter.replace(tokens[i], format("\"{}\"", *name));
       }
     }
-    return rewritten.append(done);
+    return rewriter.result();
   }
 
   /// Gathers a header and returns its name for NVRTC, or none if it is not the user's.

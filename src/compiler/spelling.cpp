@@ -217,7 +217,7 @@ std::optional<Variable> variable_of_type(std::string_view spelling, const BaseFa
   // Extents after a parenthesis belong to what the variable points to.
   const auto extents = split(parts.declarator.substr(0, parts.declarator.find(')')), '[');
   for (std::size_t i = 1; i < extents.size(); ++i) {
-    variable.shape.push_back(std::strtoll(extents[i].data(), nullptr, 10));
+    variable.shape.push_back(std::strtoll(std::string(extents[i]).c_str(), nullptr, 10));
   }
   if (element.lanes > 1) variable.shape.push_back(element.lanes);
   return variable;

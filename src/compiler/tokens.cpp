@@ -102,4 +102,10 @@ std::vector<Token> tokenize(std::string_view source) {
   return tokens;
 }
 
+void Rewriter::replace(const Token& token, std::string_view replacement) {
+  const std::size_t position = token.text.data() - rest_.data();
+  done_.append(rest_.substr(0, position)).append(replacement);
+  rest_.remove_prefix(position + token.text.size());
+}
+
 }  // namespace cukiln::compiler

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,5 +30,18 @@ bool is_directive_name(Tokens tokens, std::size_t i);
 
 /// Whether a header's name is due after `tokens[i]`.
 bool precedes_header_name(Tokens tokens, std::size_t i);
+
+/// Copies a source with some of its tokens replaced, which must be done from first to last.
+class Rewriter {
+ public:
+  explicit Rewriter(std::string_view source) : rest_(source) {}
+
+  void replace(const Token& token, std::string_view replacement);
+  std::string result() const { return done_ + std::string(rest_); }
+
+ private:
+  std::string done_;
+  std::string_view rest_;
+};
 
 }  // namespace cukiln::compiler

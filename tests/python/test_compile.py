@@ -88,6 +88,14 @@ def test_every_language_standard(standard):
     assert signatures(source, options=[f"-std=c++{standard}"]) == ["k(int n)"]
 
 
+def test_a_kernel_with_a_very_long_symbol_is_still_found_by_name():
+    name = "S" * 1100
+    module = cukiln.compile(
+        f"struct {name} {{ int i; }}; __global__ void k({name}* s) {{ s->i = 3; }}"
+    )
+    assert module["k"].name == "k"
+
+
 def test_an_overload_is_picked_by_its_types():
     module = cukiln.compile("""
         __global__ void k(int* out) { *out = 1; }

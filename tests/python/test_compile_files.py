@@ -195,6 +195,11 @@ def test_a_string_keeps_the_bytes_of_its_code_page(tmp_path):
     assert cukiln.compile_file(tmp_path / "s.cu").variable("s").numpy().tobytes() == b"\xe91\n\0"
 
 
+def test_no_break_spaces_are_spaces_except_in_strings():
+    source = STORE.replace("VALUE", '1 + sizeof(" ")').replace(" ", "\N{NO-BREAK SPACE}")
+    assert stored_by(cukiln.compile(source)) == 4
+
+
 def test_a_nul_is_not_taken_for_the_end_of_the_source():
     with pytest.raises(cukiln.CompileError, match=r"kernel.cu\(2\).*NUL"):
         cukiln.compile("__global__ void a() {}\n\0__global__ void b() {}")
