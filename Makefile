@@ -55,7 +55,8 @@ $(VENV)/build.stamp $(VENV)/test.stamp $(VENV)/lint.stamp: $(VENV)/%.stamp: pypr
 
 $(VENV)/installed.stamp: $(VENV)/build.stamp $(if $(wildcard $(BUILD)/build.ninja),,FORCE)
 	@echo "Building cukiln. The first time takes a few minutes."
-	$(BIN)/pip install --quiet --no-build-isolation --editable . -C build-dir=$(BUILD) \
+	@mkdir -p $(BUILD)
+	flock $(BUILD) $(BIN)/pip install --quiet --no-build-isolation --editable . -C build-dir=$(BUILD) \
 	  -C build.targets=_core -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
 	@touch $@

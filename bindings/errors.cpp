@@ -24,7 +24,7 @@ nb::handle declare(nb::module_& module, const char* name, const nb::tuple& bases
   if (type == nullptr) throw nb::python_error();
   module.attr(name) = nb::handle(type);
   const auto matches = [](const Error& error) {
-    return dynamic_cast<const Failure*>(&error) != nullptr;
+    return std::is_same_v<Failure, Error> || typeid(error) == typeid(Failure);
   };
   translations().push_back({matches, type});
   return type;

@@ -7,8 +7,8 @@
 namespace cukiln::python {
 
 struct PyKernel {
+  nb::object module;  ///< First, so that it is the last to go: it unloads without the GIL.
   Kernel kernel;
-  nb::object module;  ///< Python's module is the last to go, and unloads without the GIL.
 };
 
 }  // namespace cukiln::python

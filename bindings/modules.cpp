@@ -103,13 +103,13 @@ PyModule* load_image(nb::handle image) {
 
 PyKernel find_kernel(Self self, nb::handle name) {
   const std::string wanted = to_text(name, "a kernel's name");
-  return {without_gil([&] { return self.p->module[wanted]; }), nb::borrow(self.h)};
+  return {nb::borrow(self.h), without_gil([&] { return self.p->module[wanted]; })};
 }
 
 nb::list list_kernels(Self self) {
   nb::list kernels;
   for (Kernel& kernel : self.p->module.kernels()) {
-    kernels.append(PyKernel{std::move(kernel), nb::borrow(self.h)});
+    kernels.append(PyKernel{nb::borrow(self.h), std::move(kernel)});
   }
   return kernels;
 }

@@ -1,28 +1,12 @@
 #include "cpu/device.hpp"
 
 #include <array>
-#include <fstream>
 #include <utility>
 
 #include "cpu/limits.hpp"
 #include "support/system.hpp"
 
 namespace cukiln::cpu {
-namespace {
-
-std::string processor_name() {
-  constexpr std::string_view separator = ": ";
-  std::ifstream description("/proc/cpuinfo");
-  for (std::string line; std::getline(description, line);) {
-    const std::size_t at = line.find(separator);
-    if (line.starts_with("model name") && at != std::string::npos) {
-      return line.substr(at + separator.size());
-    }
-  }
-  return "CPU";
-}
-
-}  // namespace
 
 Device::Device(int ordinal)
     : ordinal(ordinal),

@@ -32,6 +32,18 @@ unsigned usable_processors() {
   return std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+std::string processor_name() {
+  constexpr std::string_view separator = ": ";
+  std::ifstream description("/proc/cpuinfo");
+  for (std::string line; std::getline(description, line);) {
+    const std::size_t at = line.find(separator);
+    if (line.starts_with("model name") && at != std::string::npos) {
+      return line.substr(at + separator.size());
+    }
+  }
+  return "CPU";
+}
+
 std::size_t physical_memory() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }

@@ -13,6 +13,9 @@ std::optional<std::string> environment(const char* name);
 /// How many processors this process may run on.
 unsigned usable_processors();
 
+/// The processor's product name.
+std::string processor_name();
+
 /// Bytes of memory in the machine.
 std::size_t physical_memory();
 

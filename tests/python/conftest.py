@@ -86,6 +86,10 @@ class Gate:
     def open(self):
         self._flag[0] = 1
 
+    @property
+    def is_open(self):
+        return self._flag[0] == 1
+
     def open_soon(self):
         """Opens from another Python thread, which a wait that kept the GIL would never let run."""
         threading.Timer(0.1, self.open).start()

@@ -30,7 +30,10 @@ def test_instances_of_a_template_share_the_modules_variables():
     module = cukiln.compile("""
         __constant__ float weights[2];
         __device__ int calls;
-        template <class T> __global__ void weigh(T* x) { *x = *x * weights[0] + weights[1]; ++calls; }
+        template <class T> __global__ void weigh(T* x) {
+            *x = *x * weights[0] + weights[1];
+            ++calls;
+        }
         __global__ void count() { ++calls; }""")
     weights, calls = module.variable("weights"), module.variable("calls")
     for c_type, dtype, scale in (

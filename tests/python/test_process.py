@@ -185,14 +185,14 @@ def test_the_variable_chooses_the_device(python, asked, expected):
 
 
 def test_an_unusable_gpu_is_never_replaced_by_the_cpu(python, tmp_path):
-    # A driver library that does not match the kernel's module, as after an update.
+    # A driver with one GPU, but too old to have the functions that cukiln needs.
     source = """extern "C" {
-        int cuInit(unsigned) { return 803; }
-        int cuGetErrorName(int, const char** s) { *s = "SYSTEM_DRIVER_MISMATCH"; return 0; }
-        int cuGetErrorString(int, const char** s) { *s = "mismatch"; return 0; }
+        int cuInit(unsigned) { return 0; }
+        int cuDeviceGetCount(int* count) { *count = 1; return 0; }
+        int cuDriverGetVersion(int* version) { *version = 11020; return 0; }
     }"""
     command = ["c++", "-shared", "-fPIC", "-x", "c++", "-", "-o", tmp_path / "libcuda.so.1"]
     subprocess.run(command, input=source, text=True, check=True)
     result = python(SHOW_DEVICE, CUKILN_DEVICE=None, LD_LIBRARY_PATH=tmp_path)
     assert result.stdout.startswith("[] ")
-    assert "SYSTEM_DRIVER_MISMATCH" in result.stdout
+    assert "its driver, for CUDA 11.2" in result.stdout

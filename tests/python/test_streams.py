@@ -165,7 +165,7 @@ def test_waits_release_the_gil(saxpy, gate, wait):
     gate.hold()
     gate.open_soon()
     wait(saxpy, y)
-    assert cukiln.current_stream().is_done()
+    assert gate.is_open
 
 
 def test_events_measure_the_time_between_them(gate):
