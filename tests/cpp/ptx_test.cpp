@@ -59,6 +59,7 @@ TEST(Ptx, InnerScopesHideRegistersAndLabels) {
     { .reg .b64 r; use r, next; next: }
     use r, next;)");
   std::vector<std::pair<int, int>> uses;
+  uses.reserve(kernel.instructions.size());
   for (const Instruction& use : kernel.instructions) {
     uses.emplace_back(use.operands.at(0).index, use.operands.at(1).index);
   }

@@ -44,7 +44,7 @@ Fault describe_trap(const Launch& launch, const std::array<U32, 3>& block, const
           format("kernel {}{}, block ({}, {}, {}), thread ({}, {}, {}): {}",
                  program.module->functions[program.kernel].name,
                  instruction ? " at " + describe_origin(*program.module, *instruction) : "",
-                 block[0], block[1], block[2], thread[0], thread[1], thread[2], trap.problem)};
+                 block[0], block[1], block[2], thread[0], thread[1], thread[2], trap.what())};
 }
 
 /// Hands out the blocks of a launch in order, so that one may wait for any before it.

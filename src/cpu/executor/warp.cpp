@@ -133,8 +133,9 @@ void Warp::trap_deadlock() const {
        "a barrier can never complete: the threads that it needs have exited or wait elsewhere");
 }
 
-void Warp::trap(const Op& op, unsigned lane, driver::Status status, std::string problem) const {
-  throw Trap{status, std::move(problem), &op, index_ * warp_size + lane};
+void Warp::trap(const Op& op, unsigned lane, driver::Status status,
+                const std::string& problem) const {
+  throw Trap(status, problem, op, index_ * warp_size + lane);
 }
 
 }  // namespace cukiln::cpu

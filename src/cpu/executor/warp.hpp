@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 #include "cpu/executor/call_stack.hpp"
@@ -10,9 +11,11 @@ namespace cukiln::cpu {
 class Block;
 
 /// Thrown by a handler to end the launch.
-struct Trap {
+struct Trap : std::runtime_error {
+  Trap(driver::Status status, const std::string& problem, const Op& op, U32 thread)
+      : std::runtime_error(problem), status(status), op(&op), thread(thread) {}
+
   driver::Status status;
-  std::string problem;
   const Op* op;
   U32 thread;
 };
@@ -66,7 +69,7 @@ class Warp {
   Votes barrier_votes() const { return votes_; }
 
   [[noreturn]] void trap(const Op& op, unsigned lane, driver::Status status,
-                         std::string problem) const;
+                         const std::string& problem) const;
 
  private:
   /// The backward branches and jumps that make one turn.

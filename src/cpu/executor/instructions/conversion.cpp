@@ -48,7 +48,7 @@ std::optional<Rounding> take_integer_rounding(Decoder& d) {
 template <class Float>
 constexpr auto truncate = []<class T>(Float x, T for_nan) -> T {
   using Limits = std::numeric_limits<T>;
-  constexpr Float past_largest = Float{2} * static_cast<Float>(Limits::max() / 2 + 1);
+  constexpr Float past_largest = Float{2} * static_cast<Float>(U64{1} << (Limits::digits - 1));
   if (std::isnan(x)) return for_nan;
   if (x <= static_cast<Float>(Limits::min())) return Limits::min();
   return x >= past_largest ? Limits::max() : static_cast<T>(x);

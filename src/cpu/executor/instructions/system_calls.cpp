@@ -92,7 +92,8 @@ class Printer {
   }
 
   void convert() {
-    const char* const start = take(1).data();
+    const std::string_view start = rest_;
+    take(1);
     const std::string flags(take_all("-+ #0"));
     const int width = take_number();
     const int precision = accept('.') ? take_number() : -1;
@@ -128,7 +129,7 @@ class Printer {
     } else if (letter == "%") {
       output_ += '%';
     } else {
-      output_.append(start, rest_.data());
+      output_ += start.substr(0, start.size() - rest_.size());
     }
   }
 
