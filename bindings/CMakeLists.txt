@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN cukiln ${sources})
 target_link_libraries(_core PRIVATE cukiln cukiln_support)
+target_compile_options(_core PRIVATE -fno-plt)
 target_compile_definitions(_core PRIVATE CUKILN_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 

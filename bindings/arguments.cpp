@@ -44,7 +44,7 @@ Argument convert_wide_integer(nb::handle value, DType dtype, bool negative) {
   return detail::Unusable{"an integer too large for any type"};
 }
 
-Argument convert_integer(PyObject* value, DType dtype) {
+inline Argument convert_integer(PyObject* value, DType dtype) {
   int overflow = 0;
   const long long narrow = PyLong_AsLongLongAndOverflow(value, &overflow);
   if (overflow != 0) [[unlikely]] {
@@ -73,14 +73,17 @@ Arguments::Arguments(std::span<PyObject* const> objects)
   for (std::size_t i = 0; i < count_; ++i) new (first_ + i) Argument(convert(objects[i]));
 }
 
-Argument Arguments::convert(PyObject* object) {
+inline Argument Arguments::convert(PyObject* object) {
   if (Py_IS_TYPE(object, array_type) && nb::inst_ready(object)) {
     return nb::inst_ptr<PyArray>(object)->array.view();
   }
   if (PyLong_CheckExact(object)) return convert_integer(object, python_int);
   if (PyFloat_CheckExact(object)) return Inexact{python_float, PyFloat_AsDouble(object), 0};
+  return convert_fallibly(object);
+}
 
-  // The launch reports a failure here, since only it knows the parameter's name.
+// The launch reports a failure here, since only it knows the parameter's name.
+Argument Arguments::convert_fallibly(PyObject* object) {
   try {
     return taking_gil(
         [&] { return is_quick_tensor(object) ? tensors_.view(object) : convert_uncommon(object); });

@@ -20,6 +20,7 @@ class Arguments {
 
  private:
   detail::Argument convert(PyObject* object);
+  detail::Argument convert_fallibly(PyObject* object);
   detail::Argument convert_uncommon(nb::handle object);
   detail::Argument convert_array_like(nb::handle object);
   detail::Argument convert_numpy_scalar(nb::handle scalar);

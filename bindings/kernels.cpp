@@ -18,7 +18,7 @@ using namespace nb::literals;
 struct PyLauncher {
   PyObject header;
   vectorcallfunc call;
-  PyObject* kernel;  ///< Held so that a launcher is never what unloads a module.
+  PyObject* module;  ///< Held so that a launcher is never what unloads a module.
   alignas(Launcher) std::byte storage[sizeof(Launcher)];
 
   static PyLauncher& of(PyObject* object) { return *reinterpret_cast<PyLauncher*>(object); }
@@ -27,9 +27,9 @@ struct PyLauncher {
 
 PyTypeObject* launcher_type = nullptr;
 
-const Kernel& kernel_of(nb::handle self) {
+PyKernel& kernel_of(nb::handle self) {
   if (!nb::inst_ready(self)) throw ArgumentError("kernels come from a module");
-  return nb::inst_ptr<PyKernel>(self)->kernel;
+  return *nb::inst_ptr<PyKernel>(self);
 }
 
 /// The body of a raw slot, from which no C++ exception may escape.
@@ -46,11 +46,10 @@ PyObject* guarded(Body&& body) {
 PyObject* call_launcher(PyObject* self, PyObject* const* objects, std::size_t count,
                         PyObject* keywords) {
   return guarded([&] {
-    if (keywords != nullptr && PyTuple_Size(keywords) != 0) {
-      fail<ArgumentError>("{} takes its arguments by position",
-                          kernel_of(PyLauncher::of(self).kernel).signature());
-    }
     const Launcher& launcher = PyLauncher::of(self).launcher();
+    if (keywords != nullptr && PyTuple_Size(keywords) != 0) {
+      fail<ArgumentError>("{} takes its arguments by position", launcher.kernel().signature());
+    }
     const Arguments arguments({objects, static_cast<std::size_t>(PyVectorcall_NARGS(count))});
     if (!launcher.launch_without_waiting(arguments.span())) {
       without_gil([&] { launcher.launch(arguments.span()); });
@@ -59,19 +58,31 @@ PyObject* call_launcher(PyObject* self, PyObject* const* objects, std::size_t co
   });
 }
 
-PyObject* new_launcher(nb::handle kernel, Launcher&& launcher) {
+PyObject* new_launcher(const PyKernel& kernel, Launcher&& launcher) {
   PyLauncher* self = PyObject_New(PyLauncher, launcher_type);
   if (self == nullptr) throw nb::python_error();
   self->call = call_launcher;
-  self->kernel = kernel.inc_ref().ptr();
+  self->module = kernel.module.inc_ref().ptr();
   new (self->storage) Launcher(std::move(launcher));
   return &self->header;
+}
+
+/// A launcher that is written inline is dropped at once, so the kernel keeps one to use again. That
+/// spares an allocation, and two atomic counts that stall behind the driver's writes to the device.
+PyObject* launcher_for(PyKernel& self, LaunchConfig&& config) {
+  if (config.stream) return new_launcher(self, self.kernel[std::move(config)]);
+  if (self.spare && Py_REFCNT(self.spare.ptr()) == 1) {
+    PyLauncher::of(self.spare.ptr()).launcher().config() = std::move(config);
+  } else {
+    self.spare = nb::steal(new_launcher(self, self.kernel[std::move(config)]));
+  }
+  return self.spare.inc_ref().ptr();
 }
 
 void delete_launcher(PyObject* object) {
   PyLauncher& self = PyLauncher::of(object);
   self.launcher().~Launcher();
-  Py_DECREF(self.kernel);
+  Py_DECREF(self.module);
   PyObject_Free(object);
   Py_DECREF(launcher_type);
 }
@@ -83,24 +94,26 @@ PyObject* grid_or_block(PyObject* self, void* is_block) {
 }
 
 PyObject* describe_launcher(PyObject* self) {
-  return PyUnicode_FromFormat("<Launcher of %R>", PyLauncher::of(self).kernel);
+  return PyUnicode_FromFormat("<Launcher of %s>",
+                              PyLauncher::of(self).launcher().kernel().name().c_str());
 }
 
-std::int64_t to_integer(const Kernel& kernel, const char* what, PyObject* value) {
-  const Py_ssize_t number =
-      PyLong_CheckExact(value) ? PyLong_AsSsize_t(value) : PyNumber_AsSsize_t(value, nullptr);
-  if (number != -1 || PyErr_Occurred() == nullptr) [[likely]] {
-    return number;
-  }
+[[noreturn]] void refuse_integer(const Kernel& kernel, const char* what, PyObject* value) {
   PyErr_Clear();
   if (PyLong_Check(value)) fail<LaunchError>("{}: {} does not fit in 64 bits", kernel.name(), what);
   fail<ArgumentError>("{}: {} takes integers, but got {}.{}", kernel.name(), what,
                       nb::repr(value).c_str(), PyFloat_Check(value) ? " Divide with //." : "");
 }
 
-Dim3 to_extents(const Kernel& kernel, const char* what, PyObject* value) {
-  if (!PyTuple_Check(value) && !PyList_Check(value)) return to_integer(kernel, what, value);
-  const nb::tuple given{nb::handle(value)};
+inline std::int64_t to_integer(const Kernel& kernel, const char* what, PyObject* value) {
+  const Py_ssize_t number =
+      PyLong_CheckExact(value) ? PyLong_AsSsize_t(value) : PyNumber_AsSsize_t(value, nullptr);
+  if (number == -1 && PyErr_Occurred() != nullptr) refuse_integer(kernel, what, value);
+  return number;
+}
+
+Dim3 sequence_to_extents(const Kernel& kernel, const char* what, nb::handle sequence) {
+  const nb::tuple given(sequence);
   if (given.empty() || given.size() > 3) {
     fail<ArgumentError>("{}: {} has 1 to 3 dimensions, but got {}", kernel.name(), what,
                         given.size());
@@ -111,6 +124,11 @@ Dim3 to_extents(const Kernel& kernel, const char* what, PyObject* value) {
   return {extent(0), extent(1), extent(2)};
 }
 
+inline Dim3 to_extents(const Kernel& kernel, const char* what, PyObject* value) {
+  if (PyTuple_Check(value) || PyList_Check(value)) return sequence_to_extents(kernel, what, value);
+  return to_integer(kernel, what, value);
+}
+
 /// As in CUDA and Numba, 0 stands for no stream in particular.
 std::optional<Stream> to_launch_stream(nb::handle stream) {
   if (PyLong_CheckExact(stream.ptr()) && PyObject_Not(stream.ptr()) == 1) return std::nullopt;
@@ -119,7 +137,8 @@ std::optional<Stream> to_launch_stream(nb::handle stream) {
 
 PyObject* configure(PyObject* self, PyObject* key) {
   return guarded([&] {
-    const Kernel& kernel = kernel_of(self);
+    PyKernel& owner = kernel_of(self);
+    const Kernel& kernel = owner.kernel;
     const Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
     if (count < 2 || count > 4) {
       fail<ArgumentError>("write {0}[grid, block] or {0}[grid, block, stream, shared_bytes]",
@@ -130,13 +149,13 @@ PyObject* configure(PyObject* self, PyObject* key) {
     if (count > 2) config.stream = to_launch_stream(PyTuple_GET_ITEM(key, 2));
     if (count > 3)
       config.shared_bytes = to_integer(kernel, "shared_bytes", PyTuple_GET_ITEM(key, 3));
-    return new_launcher(self, kernel[std::move(config)]);
+    return launcher_for(owner, std::move(config));
   });
 }
 
-nb::object over(nb::handle_t<PyKernel> self, nb::handle threads, nb::handle stream,
+nb::object over(const PyKernel& self, nb::handle threads, nb::handle stream,
                 nb::handle shared_bytes) {
-  const Kernel& kernel = kernel_of(self);
+  const Kernel& kernel = self.kernel;
   const Dim3 extents = to_extents(kernel, "over", threads.ptr());
   std::optional<Stream> chosen = to_launch_stream(stream);
   const std::int64_t shared = to_integer(kernel, "shared_bytes", shared_bytes.ptr());

@@ -46,6 +46,8 @@ Argument to_argument(Value&& value) {
 
 }  // namespace detail
 
+class Kernel;
+
 /// One to three extents.
 struct Dim3 {
   template <std::integral X = int, std::integral Y = int, std::integral Z = int>
@@ -77,7 +79,9 @@ class CUKILN_API Launcher {
     launch(std::array<detail::Argument, sizeof...(Values)>{detail::to_argument(values)...});
   }
 
+  Kernel kernel() const;
   const LaunchConfig& config() const { return config_; }
+  LaunchConfig& config() { return config_; }
 
   void launch(std::span<const detail::Argument> arguments) const;
 

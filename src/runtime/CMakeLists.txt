@@ -6,3 +6,5 @@ target_compile_features(cukiln PUBLIC cxx_std_20)
 target_link_libraries(cukiln PRIVATE cukiln_compiler cukiln_driver cukiln_cpu)
 # The library's threads and exit handlers outlive any dlclose.
 target_link_options(cukiln PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+# Calls within the library go straight there, not through its export table.
+target_link_options(cukiln PRIVATE LINKER:-Bsymbolic-functions)

@@ -158,6 +158,8 @@ std::int64_t blocks_for(std::int64_t threads, std::int64_t block) {
 }  // namespace
 }  // namespace detail
 
+Kernel Launcher::kernel() const { return Kernel(kernel_); }
+
 void Launcher::launch(std::span<const detail::Argument> arguments) const {
   detail::launch(*kernel_, config_, arguments, Wait::yes);
 }

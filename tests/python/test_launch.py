@@ -118,6 +118,13 @@ def test_dynamic_shared_memory_is_opted_into(kernels, kibibytes):
     np.testing.assert_array_equal(values, np.arange(values.size)[::-1])
 
 
+def test_launchers_keep_their_own_settings(kernels):
+    kernel = kernels["nothing"]
+    kept = [kernel[blocks, 32] for blocks in (1, 2, 3)]
+    assert [kernel[blocks, 32].grid[0] for blocks in (4, 5)] == [4, 5]
+    assert [launcher.grid[0] for launcher in kept] == [1, 2, 3]
+
+
 def test_a_launcher_keeps_its_module_alive(saxpy_source):
     launcher = cukiln.compile(saxpy_source)["saxpy"][1, 32]
     y = np.zeros(4, np.float32)
