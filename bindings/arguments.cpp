@@ -168,7 +168,7 @@ Argument Arguments::keep(Borrowed array) {
   return array.view;
 }
 
-Argument Arguments::keep_ndarray(nb::object array) {
+Argument Arguments::keep_ndarray(nb::handle array) {
   kept_.push_front(share(array));
   return view_ndarray(array);
 }

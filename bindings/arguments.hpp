@@ -26,7 +26,7 @@ class Arguments {
   detail::Argument convert_numpy_scalar(nb::handle scalar);
   detail::Argument convert_tuple(nb::handle tuple);
   detail::Argument keep(Borrowed array);
-  detail::Argument keep_ndarray(nb::object array);
+  detail::Argument keep_ndarray(nb::handle array);
   detail::Unusable unusable(std::string description);
 
   static constexpr std::size_t usual_most = 16;

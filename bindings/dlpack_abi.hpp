@@ -6,7 +6,13 @@
 
 namespace cukiln::dlpack {
 
-enum class DeviceType : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, cuda_managed = 13 };
+enum class DeviceType : std::int32_t {
+  none = 0,
+  cpu = 1,
+  cuda = 2,
+  cuda_host = 3,
+  cuda_managed = 13
+};
 
 enum class TypeCode : std::uint8_t {
   integer = 0,
