@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <nanobind/stl/string.h>
+
 #include "arrays.hpp"
 #include "dlpack.hpp"
 #include "driver/api.hpp"
@@ -122,14 +124,21 @@ Argument Arguments::convert_array_like(nb::handle object) {
   // This comes before DLPack because it names the stream that the array's library works on.
   if (auto array = borrow_cuda_array(object)) return keep(std::move(*array));
   if (nb::hasattr(object, "__dlpack__")) return keep(borrow_dlpack(object, driver::legacy_stream));
-  if (PyObject_CheckBuffer(object.ptr()) != 0) {
-    const nb::object memory = nb::steal(PyMemoryView_FromObject(object.ptr()));
-    if (!memory) throw nb::python_error();
-    return keep_ndarray(call_numpy("asarray", memory));
-  }
+  if (PyObject_CheckBuffer(object.ptr()) != 0) return convert_buffer(object);
   const bool is_list = PyList_Check(object.ptr());
   return unusable(class_of(object) +
                   (is_list ? ", which has no dtype; make it a NumPy array" : ""));
+}
+
+Argument Arguments::convert_buffer(nb::handle object) {
+  const nb::object memory = nb::steal(PyMemoryView_FromObject(object.ptr()));
+  if (!memory) throw nb::python_error();
+  // NumPy cannot read every struct that ctypes describes, and only the size matters here.
+  if (nb::cast<std::string>(memory.attr("format")).starts_with("T{")) {
+    const DType record{Kind::record, nb::cast<std::uint32_t>(memory.attr("itemsize"))};
+    return keep_ndarray(call_numpy("frombuffer", memory, to_numpy_dtype(record)));
+  }
+  return keep_ndarray(call_numpy("asarray", memory));
 }
 
 Argument Arguments::convert_numpy_scalar(nb::handle scalar) {
@@ -174,6 +183,7 @@ Argument Arguments::keep_ndarray(nb::handle array) {
 }
 
 detail::Unusable Arguments::unusable(std::string description) {
+  description = description.substr(0, description.find('\n'));  // PyTorch appends a backtrace.
   if (description.ends_with('.')) description.pop_back();
   const auto text = std::make_shared<std::string>(std::move(description));
   kept_.push_front(text);

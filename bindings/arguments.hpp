@@ -23,6 +23,7 @@ class Arguments {
   detail::Argument convert_fallibly(PyObject* object);
   detail::Argument convert_uncommon(nb::handle object);
   detail::Argument convert_array_like(nb::handle object);
+  detail::Argument convert_buffer(nb::handle object);
   detail::Argument convert_numpy_scalar(nb::handle scalar);
   detail::Argument convert_tuple(nb::handle tuple);
   detail::Argument keep(Borrowed array);

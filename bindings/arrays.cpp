@@ -32,8 +32,19 @@ nb::object to_plain_ndarray(nb::handle values, nb::handle dtype) {
   }
 }
 
-/// Either side may be flat, but (2, 3) for (3, 2) is a mistake.
-void require_same_shape(const char* transfer, const Array& array, nb::handle host) {
+/// Checks what C++ cannot see: a record's fields, and the host's shape.
+void require_same_form(const char* transfer, const PyArray& self, nb::handle host) {
+  const nb::object theirs = host.attr("dtype");
+  const auto is_raw = [](nb::handle dtype) {
+    return dtype.attr("names").is_none() && nb::cast<char>(dtype.attr("kind")) == 'V';
+  };
+  if (self.record_dtype && !is_raw(self.record_dtype) && !is_raw(theirs) &&
+      !self.record_dtype.equal(theirs)) {
+    fail<ArgumentError>("{}: the array's dtype is {}, but the host's is {}", transfer,
+                        nb::str(self.record_dtype).c_str(), nb::str(theirs).c_str());
+  }
+  // Either side may be flat, but (2, 3) for (3, 2) is a mistake.
+  const Array& array = self.array;
   const Shape shape = to_shape(host.attr("shape"));
   if (shape.size() > 1 && array.shape().size() > 1 && shape != array.shape()) {
     fail<ArgumentError>("{}: the array has shape {}, but the host's has {}", transfer,
@@ -53,7 +64,7 @@ void upload(const PyArray& self, nb::handle values, bool wait) {
       fail<ArgumentError>("upload: the values do not fit in {}", self.array.dtype().name());
     }
   }
-  require_same_shape("upload", self.array, host);
+  require_same_form("upload", self, host);
   const detail::ArrayView view = view_ndarray(host);
   without_gil([&] { self.array.upload(view, Wait{wait}); });
 }
@@ -62,7 +73,7 @@ nb::object download(const PyArray& self, nb::object host, bool wait) {
   if (!is_ndarray(host)) {
     fail<ArgumentError>("download: expected a NumPy array, got {}", class_of(host));
   }
-  require_same_shape("download", self.array, host);
+  require_same_form("download", self, host);
   const detail::ArrayView view = view_ndarray(host);
   without_gil([&] { self.array.download(view, Wait{wait}); });
   return host;
@@ -166,7 +177,9 @@ nb::object export_dlpack(const PyArray& self, std::optional<std::intptr_t> strea
   }
   nb::object capsule = to_dlpack(self.array, versioned, false);
   // The protocol's -1 asks for no ordering, and None means the legacy stream.
-  if (stream != -1) {
+  if (stream == -1) {
+    detail::lose_track_of(self.array);
+  } else {
     const auto consumer =
         to_host ? std::nullopt : std::optional<std::uintptr_t>(stream.value_or(0));
     without_gil([&] { detail::lend_array(self.array, consumer); });
@@ -179,6 +192,7 @@ nb::dict cuda_array_interface(const PyArray& self) {
     throw nb::attribute_error("an Array on the CPU device has no __cuda_array_interface__");
   }
   without_gil([&] { detail::lend_array(self.array, driver::legacy_stream); });
+  detail::lose_track_of(self.array);
   const nb::object dtype = self.dtype();
   nb::dict interface;
   interface["version"] = 3;

@@ -94,7 +94,14 @@ nb::object make_capsule(const Array& array, TypeCode code, std::uint64_t flags) 
                     .strides = held->strides.data(),
                     .byte_offset = 0};
   managed.context = held.get();
-  managed.deleter = [](Managed* self) { delete static_cast<Export<Managed>*>(self->context); };
+  managed.deleter = [](Managed* self) {
+    const std::unique_ptr<Export<Managed>> held(static_cast<Export<Managed>*>(self->context));
+    // A consumer may call this from any thread, and after Python has gone.
+    if (detail::release_may_wait(held->array) && Py_IsInitialized() != 0 &&
+        PyGILState_Check() != 0) {
+      drop_without_gil(held->array);
+    }
+  };
   if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
     managed.version = {1, 0};
     managed.flags = flags;

@@ -43,7 +43,7 @@ std::string to_text(nb::handle value, const char* what) {
 Path to_path(nb::handle value, const char* what) {
   Path path;
   if (nb::try_cast(value, path)) return path;
-  fail<ArgumentError>("{} must be a path, not {}", what, class_of(value));
+  fail<ArgumentError>("{} must be a path, not {:.80}", what, nb::repr(value).c_str());
 }
 
 nb::handle require_list(nb::handle values, const char* what) {

@@ -25,6 +25,7 @@ struct ArrayStruct {
 };
 
 struct {
+  PyObject* module = nullptr;
   PyTypeObject* ndarray = nullptr;
   PyTypeObject* scalar = nullptr;
   PyTypeObject* dtype = nullptr;
@@ -64,9 +65,11 @@ void import_numpy() {
   const auto type = [&](const char* name) {
     return reinterpret_cast<PyTypeObject*>(nb::getattr(numpy, name).release().ptr());
   };
-  known = {type("ndarray"), type("generic"), type("dtype"),
+  known = {numpy.inc_ref().ptr(), type("ndarray"), type("generic"), type("dtype"),
            PyUnicode_InternFromString("__array_struct__")};
 }
+
+nb::handle numpy_module() { return known.module; }
 
 bool is_ndarray(nb::handle object) { return PyObject_TypeCheck(object.ptr(), known.ndarray); }
 bool is_numpy_scalar(nb::handle object) { return PyObject_TypeCheck(object.ptr(), known.scalar); }

@@ -7,14 +7,15 @@
 
 namespace cukiln::python {
 
+void import_numpy();
+nb::handle numpy_module();
+
 /// Calls the function of this name in the `numpy` module.
 template <class... Args>
 nb::object call_numpy(const char* function, Args&&... arguments) {
-  static const nb::handle numpy = nb::module_::import_("numpy").release();
-  return taking_gil([&] { return numpy.attr(function)(std::forward<Args>(arguments)...); });
+  return taking_gil(
+      [&] { return numpy_module().attr(function)(std::forward<Args>(arguments)...); });
 }
-
-void import_numpy();
 
 bool is_ndarray(nb::handle object);
 bool is_numpy_scalar(nb::handle object);

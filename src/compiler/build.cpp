@@ -59,11 +59,12 @@ std::vector<std::string> nvrtc_options(const Sources& sources, const Options& op
 }  // namespace
 
 Build::Build(const Sources& sources, const Options& options, const Target& target)
-    : source_(forbid_main(sources.main.text)) {
+    : source_(forbid_main(sources.main.text)), names_int64_(contains(source_, "int64_t")) {
   input_.name = sources.main.name;
   input_.options = nvrtc_options(sources, options, target);
   for (const auto& [name, display_name, text] : sources.headers) {
     input_.headers[name] = format("#line 1 \"{}\"\n{}\n", display_name, text);
+    names_int64_ |= contains(text, "int64_t");
   }
   if (sources.includes_others) add_stand_ins();
 }
@@ -92,8 +93,35 @@ PassOutput Build::attempt(const std::vector<std::string>& expressions) {
   input_.source = source_ + (needs_probe ? probe_text() : "\n\n");
   input_.expressions = expressions;
   PassOutput output = run_nvrtc(input_);
-  while (!output.succeeded && add_implicit_headers(output.log)) output = run_nvrtc(input_);
+  while (!output.succeeded && (add_implicit_headers(output.log) || allow_register(output.log))) {
+    output = run_nvrtc(input_);
+  }
+  if (!output.succeeded && names_int64_ && blames_source(output.log))
+    return try_long_int64(std::move(output));
   return output;
+}
+
+/// C++17 dropped the keyword, but nvcc still takes it.
+bool Build::allow_register(std::string_view log) {
+  constexpr const char* option = "-Dregister=";
+  if (!contains(log, "\"register\" storage class") ||
+      std::ranges::count(input_.options, option) != 0)
+    return false;
+  input_.options.emplace_back(option);
+  return true;
+}
+
+/// The toolkit's headers make `int64_t` a `long long` under NVRTC, so that is tried first. Code
+/// from Linux may rely on its being `long`, as `min(n, 4L)` does.
+PassOutput Build::try_long_int64(PassOutput failure) {
+  input_.options.emplace_back("-D__CUKILN_INT64_IS_LONG");
+  PassOutput output = run_nvrtc(input_);
+  if (output.succeeded || !blames_source(output.log)) {
+    names_int64_ = false;
+    return output;
+  }
+  input_.options.pop_back();
+  return failure;
 }
 
 /// Waiting for the error costs other sources nothing, and leaves them free to define these names.

@@ -29,10 +29,13 @@ class Build {
  private:
   PassOutput attempt(const std::vector<std::string>& expressions);
   bool add_implicit_headers(std::string_view log);
+  bool allow_register(std::string_view log);
+  PassOutput try_long_int64(PassOutput failure);
   void add_stand_ins();
 
   PassInput input_;
   std::string source_;
+  bool names_int64_;
   std::set<std::string_view> implicit_headers_;
 };
 

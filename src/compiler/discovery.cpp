@@ -191,9 +191,15 @@ Image compile_instance(Build& build, const Sources& sources, std::string_view ex
   if (kernel.signature.name == kernel.signature.symbol) kernel.signature.name = expression;
   adopt_types(kernel.signature, output, kernel_probe(address));
   guess_names(kernel.signature, declarations_in(sources));
-  for (const auto& [symbol, is_constant] : variables_used(output.ptx, kernel.signature.symbol)) {
-    kernel.variables_read.push_back(symbol);
-    if (!is_constant) kernel.variables_written.push_back(symbol);
+  for (const UsedVariable& variable : variables_used(output.ptx, kernel.signature.symbol)) {
+    if (variable.points_to_variable) {
+      refuse(
+          format("it would get its own copy of {}, which points to another variable. "
+                 "Instantiate it in the source: template __global__ void {};",
+                 variable.symbol, kernel.signature.text()));
+    }
+    kernel.variables_read.push_back(variable.symbol);
+    if (!variable.is_constant) kernel.variables_written.push_back(variable.symbol);
   }
   Image image = image_from(output);
   image.kernels.push_back(std::move(kernel));

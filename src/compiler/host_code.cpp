@@ -19,6 +19,10 @@ constexpr std::string_view host_headers =
     "filesystem regex unistd.h pthread.h windows.h sys/time.h omp.h mpi.h cublas_v2.h cufft.h "
     "cudnn.h thrust/device_vector.h thrust/host_vector.h";
 
+constexpr std::string_view device_library_headers =
+    "array atomic bit complex concepts functional iterator numbers numeric optional span tuple "
+    "variant";
+
 constexpr std::string_view host_functions =
     "exit fprintf fopen fclose fread fwrite fflush sprintf snprintf scanf puts rand srand time "
     "calloc realloc atoi atof stderr stdout cout std::cout std::cerr std::vector std::string";
@@ -66,6 +70,14 @@ std::string forbid_main(std::string source) {
 std::string restore_main(std::string_view log) { return replace_all(log, main_guard, ""); }
 
 std::string explain_host_code(std::string_view log) {
+  for (const std::string_view header : split(device_library_headers, ' ')) {
+    if (contains(log, format("source file \"{}\"", header))) {
+      return format(
+          "\n\n<{0}> is the host's. For device code, include <cuda/std/{0}> and use its names in "
+          "cuda::std.",
+          header);
+    }
+  }
   const std::vector<std::string> found = host_code_in(log);
   if (found.empty()) return "";
   return format(

@@ -1,6 +1,7 @@
 #include "compiler/options.hpp"
 
 #include <array>
+#include <cctype>
 #include <optional>
 #include <span>
 
@@ -38,9 +39,8 @@ constexpr std::array rules = {
     Rule{"--prec-div -prec-div", Action::pass},
     Rule{"--prec-sqrt -prec-sqrt", Action::pass},
     // These concern only nvcc's host compiler and linker.
-    Rule{"--optimize -O --compiler-options -Xcompiler --compiler-bindir -ccbin "
-         "--library-path -L --linker-options -Xlinker --cudart -cudart",
-         Action::drop},
+    Rule{"--compiler-options -Xcompiler --linker-options -Xlinker", Action::drop},
+    Rule{"--optimize -O --compiler-bindir -ccbin --library-path -L --cudart -cudart", Action::drop},
 };
 
 /// Flags that concern only the host, or ask for what happens anyway.
@@ -77,8 +77,23 @@ void add_architectures(std::string_view value, Options& options) {
   }
 }
 
+/// Whether a value runs on into another option, as "N=1 -DM=2" does and "N=1 - M" does not.
+bool holds_another_option(std::string_view value) {
+  value = value.substr(0, value.find('"'));
+  for (const std::string_view word :
+       split(value.substr(std::min(value.find(' '), value.size())), ' ')) {
+    if (word.size() > 2 && word[0] == '-' && (word[1] == '-' || std::isalpha(word[1] & 0xff) != 0))
+      return true;
+  }
+  return false;
+}
+
 void apply(const Rule& rule, std::string_view value, Options& options) {
   const std::string_view name = rule.names.substr(0, rule.names.find(' '));
+  const bool is_for_another_tool = is_one_of(name, "--ptxas-options --compiler-options");
+  if (!is_for_another_tool && holds_another_option(value)) {
+    fail<CompileError>("{:?} holds several options. Give each as an item of its own.", value);
+  }
   switch (rule.action) {
     case Action::pass: options.for_nvrtc.push_back(format("{}={}", name, value)); break;
     case Action::drop: break;

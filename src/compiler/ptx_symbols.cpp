@@ -49,6 +49,12 @@ std::optional<Definition> variable_defined_by(std::string_view line) {
                     identifiers_in(line.substr(end))};
 }
 
+bool is_users(std::string_view symbol) {
+  constexpr std::string_view virtual_table = "_ZT";
+  return !symbol.starts_with('$') && !symbol.starts_with("__unnamed") &&
+         !symbol.starts_with("__cudart_") && !symbol.starts_with(virtual_table);
+}
+
 }  // namespace
 
 std::vector<std::string> entry_symbols(std::string_view ptx) {
@@ -84,9 +90,11 @@ std::vector<UsedVariable> variables_used(std::string_view ptx, std::string_view 
     const auto& [symbol, is_constant, addresses] = *definition;
     if (!mentioned.contains(symbol)) continue;
     mentioned.insert(addresses.begin(), addresses.end());
-    if (addresses.empty() && !symbol.starts_with('$') && !symbol.starts_with("__unnamed") &&
-        !symbol.starts_with("__cudart_")) {
-      used.push_back({std::string(symbol), is_constant});
+    const bool points_to_variable = std::ranges::any_of(addresses, [&](std::string_view target) {
+      return is_users(target) && std::ranges::count(definitions, target, &Definition::symbol) != 0;
+    });
+    if (is_users(symbol) && (addresses.empty() || points_to_variable)) {
+      used.push_back({std::string(symbol), is_constant, points_to_variable});
     }
   }
   return used;

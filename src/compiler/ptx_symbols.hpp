@@ -13,10 +13,11 @@ std::vector<std::string> entry_symbols(std::string_view ptx);
 struct UsedVariable {
   std::string symbol;
   bool is_constant = false;
+  bool points_to_variable = false;  ///< Its initialiser holds the address of another.
 };
 
 /// The variables that the kernel `entry` or any function mentions, but for the compiler's own and
-/// those initialised with addresses.
+/// tables of functions or strings.
 std::vector<UsedVariable> variables_used(std::string_view ptx, std::string_view entry);
 
 }  // namespace cukiln::compiler

@@ -42,14 +42,13 @@ std::string from_code_page(std::string text) {
   return to_valid_utf8(rewriter.result());
 }
 
-/// Code copied from a web page has these, and nobody can see them in an error.
-std::string without_no_break_spaces(std::string text) {
-  constexpr std::string_view no_break_space = "\xC2\xA0";
-  if (!contains(text, no_break_space)) return text;
+/// Code copied from a web page has odd spaces, and nobody can see them in an error.
+std::string without_space(std::string text, std::string_view space) {
+  if (!contains(text, space)) return text;
   Rewriter rewriter(text);
   for (const Token& token : tokenize(text)) {
     if (token.kind == Token::Kind::identifier || token.kind == Token::Kind::number) {
-      rewriter.replace(token, replace_all(token.text, no_break_space, " "));
+      rewriter.replace(token, replace_all(token.text, space, " "));
     }
   }
   return rewriter.result();
@@ -64,7 +63,10 @@ std::string normalize_source(std::string_view bytes, std::string_view file) {
                        std::count(text.begin(), nul, '\n') + 1);
   }
   if (valid_utf8_length(text) != text.size()) return from_code_page(std::move(text));
-  return without_no_break_spaces(std::move(text));
+  // No-break, zero-width and ideographic.
+  for (const char* space : {"\u00a0", "\u200b", "\u3000"})
+    text = without_space(std::move(text), space);
+  return text;
 }
 
 std::string printable_name(std::string_view name) {

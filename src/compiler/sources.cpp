@@ -1,14 +1,17 @@
 #include "compiler/sources.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 
 #include "compiler/source_text.hpp"
+#include "compiler/stand_ins.hpp"
 #include "compiler/tokens.hpp"
 #include "cukiln/error.hpp"
 #include "support/files.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
+#include "toolkit/toolkit.hpp"
 
 namespace cukiln::compiler {
 namespace {
@@ -21,10 +24,18 @@ struct Home {
   Path name_folder;  ///< "a" for a text that NVRTC knows as "a/b.h".
 };
 
-/// Build scripts pass the toolkit's own folders, which NVRTC is given anyway.
 bool is_toolkit_folder(const Path& folder) {
   return stamp_of(folder / "cuda_runtime_api.h") ||
          (folder.filename() == "cccl" && stamp_of(folder / "../cuda_runtime_api.h"));
+}
+
+/// Build scripts pass a toolkit's folder, whose headers NVRTC is given anyway. It may hold the
+/// user's as well, as a conda environment's does.
+bool is_left_to_nvrtc(const Path& folder, const Path& header) {
+  const auto has_header = [&](const Path& ours) { return stamp_of(ours / header).has_value(); };
+  return is_toolkit_folder(folder) &&
+         (built_in_header(header.string()) ||
+          std::ranges::any_of(toolkit::current().include_dirs, has_header));
 }
 
 class Gatherer {
@@ -51,14 +62,14 @@ class Gatherer {
   /// may mean a different file in each folder.
   std::string follow_includes(const std::string& text, const Home& home) {
     if (!contains(text, "include")) return text;
+    if (contains(text, "include_next") || contains(text, "%:include")) leave_to_nvrtc(home);
     const std::vector<Token> tokens = tokenize(text);
     Rewriter rewriter(text);
     for (std::size_t i = 1; i < tokens.size(); ++i) {
       if (!precedes_header_name(tokens, i - 1)) continue;
       const std::string_view spelling = tokens[i].text;
       if (tokens[i].kind != Token::Kind::header_name) {
-        sources_.has_computed_include = sources_.includes_others = true;
-        if (!home.folder.empty()) sources_.folders_for_nvrtc.push_back(home.folder);
+        leave_to_nvrtc(home);
         continue;
       }
       const std::string header(spelling.substr(1, spelling.size() - 2));
@@ -67,6 +78,12 @@ class Gatherer {
       }
     }
     return rewriter.result();
+  }
+
+  /// For a directive that only the preprocessor can follow. The result cannot be cached.
+  void leave_to_nvrtc(const Home& home) {
+    sources_.has_computed_include = sources_.includes_others = true;
+    if (!home.folder.empty()) sources_.folders_for_nvrtc.push_back(home.folder);
   }
 
   /// Gathers a header and returns its name for NVRTC, or none if it is not the user's.
@@ -82,7 +99,7 @@ class Gatherer {
     if (!name) name = from_memory(header);
     if (!name) name = from_memory(path.lexically_normal().string());
     for (const Path& folder : search_.include_dirs) {
-      if (!name && !is_toolkit_folder(folder)) name = from_disk(folder / path);
+      if (!name && !is_left_to_nvrtc(folder, path)) name = from_disk(folder / path);
     }
     // NVRTC would look here by itself, and read a file that the cache's key does not cover.
     if (!name && is_quoted) name = from_disk(home.name_folder / path);

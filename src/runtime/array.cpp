@@ -129,13 +129,18 @@ bool detail::release_may_wait(const Array& array) {
   return array.buffer() != nullptr && array.buffer()->release_may_wait();
 }
 
+void detail::lose_track_of(const Array& array) {
+  if (Buffer* buffer = array.view().buffer) buffer->lose_track();
+}
+
 void detail::lend_array(const Array& array, std::optional<std::uintptr_t> stream) {
   Buffer* buffer = array.view().buffer;
   if (buffer == nullptr) return;
   DeviceState& device = buffer->device();
   const ContextScope scope(device);
   StreamState& consumer = *device.borrow_stream(stream.value_or(0));
-  buffer->use_after_all_on(consumer);
+  buffer->follow_on(consumer);
+  if (buffer->is_variable()) array.device().synchronize();
   if (!stream) consumer.finish();
   if (consumer.is_borrowed()) buffer->lose_track();
 }

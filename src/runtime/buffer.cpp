@@ -4,6 +4,7 @@
 
 #include "cukiln/device.hpp"
 #include "cukiln/error.hpp"
+#include "cukiln/stream.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::detail {
@@ -60,25 +61,31 @@ Buffer::~Buffer() {
   }
 }
 
-void Buffer::add_user(StreamState& stream) {
+void Buffer::use_on(StreamState& stream) {
   const std::lock_guard lock(mutex_);
   if (std::ranges::find(users_, &stream, &std::shared_ptr<StreamState>::get) == users_.end()) {
     stream.wait_for(*users_.front());
     // A long-lived array must not collect every short-lived stream that ever read it.
     const auto is_over = [&](const std::shared_ptr<StreamState>& user) {
-      return user.use_count() == 1 && device_.api.stream_query(user->handle) == Status::success;
+      return user.use_count() == 1 && Stream(user).is_done();
     };
-    users_.erase(std::remove_if(users_.begin() + 1, users_.end(), is_over), users_.end());
+    for (std::size_t i = users_.size(); --i > 0;) {
+      if (is_over(users_[i])) users_.erase(users_.begin() + i);
+    }
     users_.push_back(stream.shared_from_this());
   }
   last_user_.store(&stream, std::memory_order_release);
 }
 
-void Buffer::use_after_all_on(StreamState& stream) {
-  if (untracked_) Device(device_).synchronize();
+void Buffer::follow_on(StreamState& stream) {
   use_on(stream);
   const std::lock_guard lock(mutex_);
   for (const auto& user : users_) stream.wait_for(*user);
+}
+
+void Buffer::use_after_all_on(StreamState& stream) {
+  if (untracked_) Device(device_).synchronize();
+  follow_on(stream);
 }
 
 void Buffer::release() {

@@ -32,26 +32,29 @@ class Buffer {
   DeviceState& device() const { return device_; }
   driver::Address address() const { return address_; }
   bool is_host_memory() const { return origin_ == Origin::host; }
+  bool is_variable() const { return origin_ == Origin::variable; }
   bool release_may_wait() const { return origin_ != Origin::allocated || untracked_; }
 
   // These need the device's context.
 
-  /// To be called before queueing work on this memory. A stream that is new to it waits for the
-  /// one that made it.
-  void use_on(StreamState& stream) {
-    if (last_user_.load(std::memory_order_acquire) != &stream) [[unlikely]] {
-      add_user(stream);
-    }
+  /// A stream that is not the last user calls one of the three below before it queues work.
+  bool was_last_used_on(const StreamState& stream) const {
+    return last_user_.load(std::memory_order_acquire) == &stream;
   }
 
-  /// As `use_on`, and `stream` also waits for all the work queued on this memory so far.
+  /// A stream that is new to this memory waits for the one that made it.
+  void use_on(StreamState& stream);
+
+  /// The stream waits for all the work that we have queued on this memory.
+  void follow_on(StreamState& stream);
+
+  /// As `follow_on`, and also waits for work that we do not see.
   void use_after_all_on(StreamState& stream);
 
   /// Work that we do not see may now use the memory, so only the whole device can be waited for.
   void lose_track() { untracked_ = true; }
 
  private:
-  void add_user(StreamState& stream);
   void release();
 
   DeviceState& device_;

@@ -1,5 +1,7 @@
 #include "runtime/device_state.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 
 #include "cukiln/error.hpp"
@@ -10,6 +12,22 @@
 namespace cukiln::detail {
 
 using driver::Status;
+
+namespace {
+
+/// A driver knows functions only by their symbols.
+std::string with_source_names(std::string text) {
+  const auto is_part_of_symbol = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  for (std::size_t at = text.find("_Z"); at != std::string::npos; at = text.find("_Z", at + 1)) {
+    if (at > 0 && is_part_of_symbol(text[at - 1])) continue;
+    const std::string symbol(text.begin() + at,
+                             std::find_if_not(text.begin() + at, text.end(), is_part_of_symbol));
+    text.replace(at, symbol.size(), compiler::signature_from_symbol(symbol).name);
+  }
+  return text;
+}
+
+}  // namespace
 
 DeviceState::DeviceState(const driver::Table& api, Place place, int ordinal,
                          compiler::Target target)
@@ -82,7 +100,7 @@ StreamState& DeviceState::release_stream() {
 }
 
 std::string DeviceState::explain(Status status) const {
-  if (std::string detail = api.fault_detail(); !detail.empty()) return detail;
+  if (std::string detail = api.fault_detail(); !detail.empty()) return with_source_names(detail);
   const char* code = nullptr;
   const char* text = nullptr;
   if (api.error_name(status, &code) != Status::success ||

@@ -45,6 +45,9 @@ CUKILN_API Array borrow_array(const ArrayView& memory, Shape shape, std::shared_
 /// waiting.
 CUKILN_API void lend_array(const Array& array, std::optional<std::uintptr_t> stream);
 
+/// Notes that another library may use the array on a stream that it has not named.
+CUKILN_API void lose_track_of(const Array& array);
+
 /// Whether dropping the array could wait for the device.
 CUKILN_API bool release_may_wait(const Array& array);
 

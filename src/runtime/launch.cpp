@@ -66,8 +66,8 @@ void order(StreamState& earlier, StreamState& later) {
                     device.explain(status));
 }
 
-void enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
-             ParameterBlock& block) {
+void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
+                   ParameterBlock& block) {
   DeviceState& device = kernel.device;
   for (const MirroredVariable& variable : kernel.mirrored) {
     device.check(device.api.copy(variable.copy, variable.original, variable.bytes, stream.handle),
@@ -89,6 +89,15 @@ void enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState
     device.check(device.api.copy(variable.original, variable.copy, variable.bytes, stream.handle),
                  "copying a variable");
   }
+}
+
+void enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
+             ParameterBlock& block) {
+  if (kernel.turns.are_required()) [[unlikely]] {
+    kernel.turns.take(stream, [&] { enqueue_alone(kernel, config, stream, block); });
+    return;
+  }
+  enqueue_alone(kernel, config, stream, block);
   if (block.has_our_arrays) stream.mark_if_borrowed();
 }
 
@@ -116,7 +125,9 @@ bool launch(KernelState& state, const LaunchConfig& config, Arguments arguments,
   }
   if (block.has_our_arrays) {
     for_each_array(arguments, [&](const ArrayView& array) {
-      if (array.buffer != nullptr) array.buffer->use_on(stream);
+      if (array.buffer == nullptr || array.buffer->was_last_used_on(stream)) return;
+      // When the stream was our choice, so is the duty to order it with the array's others.
+      choice.stream != nullptr ? array.buffer->use_on(stream) : array.buffer->follow_on(stream);
     });
   }
 

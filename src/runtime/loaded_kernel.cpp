@@ -26,12 +26,14 @@ bool within(Dim3 extents, std::int64_t least, const std::array<std::int64_t, 3>&
 
 }  // namespace
 
-LoadedKernel::LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::Signature signature)
+LoadedKernel::LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::Signature signature,
+                           VariableTurns& turns)
     : device(image->device),
       signature(std::move(signature)),
       function(image->function(this->signature)),
       plan(this->signature, read_parameters(device, function), device.place),
       max_threads(attribute(FunctionAttribute::max_threads_per_block)),
+      turns(turns),
       image_(std::move(image)),
       shared_allowed_(attribute(FunctionAttribute::max_dynamic_shared_bytes)) {}
 

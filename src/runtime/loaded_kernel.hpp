@@ -8,22 +8,15 @@
 #include "cukiln/kernel.hpp"
 #include "runtime/image.hpp"
 #include "runtime/packing.hpp"
+#include "runtime/variable_turns.hpp"
 
 namespace cukiln::detail {
-
-/// A template's instance is an image of its own, with its own copy of the module's variables. A
-/// launch copies each in beforehand, and back afterwards if the kernel can write it.
-struct MirroredVariable {
-  driver::Address original;
-  driver::Address copy;
-  std::size_t bytes;
-  bool is_written;
-};
 
 /// A kernel on one device, with all that a launch needs worked out. Calls need the context.
 class LoadedKernel {
  public:
-  LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::Signature signature);
+  LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::Signature signature,
+               VariableTurns& turns);
 
   DeviceState& device;
   const compiler::Signature signature;
@@ -31,6 +24,7 @@ class LoadedKernel {
   const PackingPlan plan;
   const std::int64_t max_threads;  ///< For a block, given its registers and launch bounds.
 
+  VariableTurns& turns;
   std::vector<MirroredVariable> mirrored;
   std::unique_ptr<const LoadedKernel> older;  ///< The same kernel on another device.
 

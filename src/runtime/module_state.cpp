@@ -38,7 +38,12 @@ void ModuleState::start_on(DeviceState& device) {
   }
 }
 
-const ModuleState::Build& ModuleState::build_for(DeviceState& device) {
+std::optional<VariableLocation> ModuleState::Build::variable(const std::string& symbol) const {
+  const auto found = adopted.find(symbol);
+  return found != adopted.end() ? found->second : loaded->variable(symbol);
+}
+
+ModuleState::Build& ModuleState::build_for(DeviceState& device) {
   if (const auto known = builds_.find(&device); known != builds_.end()) return known->second;
   Build build;
   if (program_) {
@@ -77,13 +82,21 @@ std::unique_ptr<LoadedKernel> ModuleState::load_instance(const compiler::Image& 
                                                          DeviceState& device) {
   const compiler::CompiledKernel& compiled = image.kernels.at(0);
   const auto own = std::make_shared<const LoadedImage>(device, image.code, name);
-  auto kernel = std::make_unique<LoadedKernel>(own, compiled.signature);
+  Build& build = build_for(device);
+  auto kernel = std::make_unique<LoadedKernel>(own, compiled.signature, *build.turns);
+  if (!compiled.variables_written.empty() && !build.turns->are_required()) {
+    build.turns->require();
+    Device(device).synchronize();  // Earlier launches took no turns.
+  }
   for (const std::string& symbol : compiled.variables_read) {
-    const auto original = build_for(device).loaded->variable(symbol);
     const auto copy = own->variable(symbol);
-    if (!original || !copy) continue;
-    const bool is_written = std::ranges::count(compiled.variables_written, symbol) != 0;
-    kernel->mirrored.push_back({original->address, copy->address, copy->bytes, is_written});
+    if (!copy) continue;  // The assembler found no use for it.
+    if (const auto original = build.variable(symbol)) {
+      const bool is_written = std::ranges::count(compiled.variables_written, symbol) != 0;
+      kernel->mirrored.push_back({original->address, copy->address, copy->bytes, is_written});
+    } else {
+      build.adopted.emplace(symbol, *copy);
+    }
   }
   return kernel;
 }
@@ -102,22 +115,21 @@ const LoadedKernel& ModuleState::load(KernelState& kernel, DeviceState& device) 
     fail<CompileError>("{} has no kernel {} when it is built for {}", name, kernel.signature.text(),
                        device.id);
   }
-  return kernel.add(
-      std::make_unique<LoadedKernel>(build.loaded, build.image.kernels[*index].signature));
+  return kernel.add(std::make_unique<LoadedKernel>(
+      build.loaded, build.image.kernels[*index].signature, *build.turns));
 }
 
 std::pair<compiler::Variable, VariableLocation> ModuleState::variable(std::string_view wanted,
                                                                       DeviceState& device) {
   const ContextScope scope(device);
   const std::lock_guard lock(mutex_);
-  const LoadedImage& image = *build_for(device).loaded;
   compiler::Variable variable;
   if (program_) {
     variable = program_->describe_variable(device.target, wanted);
   } else {
     variable.symbol = compiler::variable_symbol(wanted);
   }
-  const auto location = image.variable(variable.symbol);
+  const auto location = build_for(device).variable(variable.symbol);
   if (!location) {
     fail<ArgumentError>(
         "{} has no device variable {:?}. A static one that no kernel uses is dropped.", name,

@@ -66,10 +66,15 @@ class ModuleState {
   struct Build {
     compiler::Image image;
     std::shared_ptr<const LoadedImage> loaded;
+    std::unique_ptr<VariableTurns> turns = std::make_unique<VariableTurns>();
+    /// Variables that only instances have, each in the first that did.
+    std::map<std::string, VariableLocation> adopted;
+
+    std::optional<VariableLocation> variable(const std::string& symbol) const;
   };
 
   void start_on(DeviceState& device);
-  const Build& build_for(DeviceState& device);
+  Build& build_for(DeviceState& device);
   KernelState& instantiate(std::string_view expression, DeviceState& device);
   std::unique_ptr<LoadedKernel> load_instance(const compiler::Image& image, DeviceState& device);
 

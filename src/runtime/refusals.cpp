@@ -70,7 +70,7 @@ std::string advice(const Mismatch& mismatch, Problem problem, std::string_view n
     return " C++ pads a struct as np.dtype(fields, align=True) does.";
   }
   if (problem == Problem::wrong_dtype && !wants_struct) {
-    return format(" Convert it, as in {}.astype(\"{}\"), or change the parameter's type.", name,
+    return format(" Convert {} to {}, or change the parameter's type.", name,
                   slot.type.scalar.name());
   }
   if (problem != Problem::wrong_kind) return "";
@@ -84,7 +84,7 @@ std::string advice(const Mismatch& mismatch, Problem problem, std::string_view n
 
 std::string complaint(const Mismatch& mismatch, Problem problem) {
   const Slot& slot = mismatch.slot;
-  const std::string_view name = slot.name.empty() ? std::string_view("a") : slot.name;
+  const std::string_view name = slot.name.empty() ? std::string_view("array") : slot.name;
   const auto* array = std::get_if<ArrayView>(&mismatch.argument);
   switch (problem) {
     case Problem::wrong_device:

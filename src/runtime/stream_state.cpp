@@ -48,11 +48,9 @@ driver::Event StreamState::latest_mark() {
 }
 
 void StreamState::wait_for(StreamState& other) {
-  // The driver itself orders the legacy stream with blocking ones.
-  const bool already_ordered = this == &other ||
-                               (kind_ == Kind::legacy && other.kind_ == Kind::blocking) ||
-                               (kind_ == Kind::blocking && other.kind_ == Kind::legacy);
-  if (already_ordered) return;
+  // A blocking stream follows the legacy one anyway, and an event there would wait for all the
+  // others. The reverse is as needless, but it makes a fault in `other` this stream's as well.
+  if (this == &other || (kind_ == Kind::blocking && other.kind_ == Kind::legacy)) return;
   if (driver::Event event = other.latest_mark()) {
     device.check(device.api.stream_wait(handle, event, 0), "ordering two streams");
   }

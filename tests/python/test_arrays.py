@@ -66,6 +66,13 @@ def test_mismatched_transfers_lose_nothing(transfer, message):
     np.testing.assert_array_equal(array.numpy(), GRID)
 
 
+def test_records_with_other_fields_are_not_reinterpreted():
+    array = cukiln.zeros(1, [("a", "f4"), ("b", "i4")])
+    for transfer in (array.upload, array.download):
+        with pytest.raises(cukiln.ArgumentError, match="but the host's is"):
+            transfer(np.zeros(1, [("b", "i4"), ("a", "f4")]))
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "message"),
     [

@@ -135,3 +135,10 @@ def test_the_default_folder_follows_xdg(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
     cukiln.compile("")
     assert len(entries(tmp_path / "xdg/cukiln")) == 1
+
+
+def test_a_header_that_only_the_preprocessor_finds_is_never_stale(tmp_path):
+    for value in (1, 2):
+        (tmp_path / "v.h").write_text(f"__device__ int v = {value};")
+        module = cukiln.compile('#include_next "v.h"', include_dirs=[tmp_path])
+        assert module.variable("v").numpy() == value

@@ -268,3 +268,37 @@ def test_compiling_leaves_the_locale_alone(python):
 def test_a_wrong_toolkit_root_is_not_passed_over(python, tmp_path):
     result = python("import cukiln; cukiln.compile('')", CUKILN_CUDA_ROOT=tmp_path)
     assert f'SetupError: CUKILN_CUDA_ROOT is "{tmp_path}"' in result.stderr
+
+
+@pytest.mark.parametrize("joined", ["-DA=1 -DV=2", "-Iinc -DV=2", "-arch=sm_80 --use_fast_math"])
+def test_options_joined_in_one_item_are_refused(joined):
+    with pytest.raises(cukiln.CompileError, match="several options"):
+        cukiln.compile("", options=[joined])
+
+
+def test_a_users_header_in_a_toolkits_folder_is_found(tmp_path):
+    (tmp_path / "cuda_runtime_api.h").write_text("#error not this toolkit")
+    (tmp_path / "mine.h").write_text("#include <cuda_runtime_api.h>\n__device__ int v = 3;")
+    assert cukiln.compile("#include <mine.h>", include_dirs=[tmp_path]).variable("v").numpy() == 3
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int64_t n = 7; *out = min(n, 4L);",
+        "size_t n = 4; uint64_t* same = &n; *out = *same;",
+        "long long n = 4; int64_t* same = &n; *out = *same;",
+        "register int n = 4; *out = n;",
+        "int\u3000n =\u00a04;\u200b *out = n;",
+    ],
+)
+def test_habits_that_nvcc_or_a_web_page_allow(body):
+    kernel = cukiln.compile(f"#include <stdint.h>\n__global__ void k(int* out) {{ {body} }}")["k"]
+    out = np.zeros(1, np.int32)
+    kernel[1, 1](out)
+    assert (out[0], kernel.signature) == (4, "k(int* out)")
+
+
+def test_a_host_header_points_to_its_device_twin():
+    with pytest.raises(cukiln.CompileError, match="<cuda/std/complex>"):
+        cukiln.compile("#include <complex>")

@@ -337,3 +337,15 @@ def test_printf(python):
         cukiln.synchronize()
     ''')
     assert result.stdout == "33| 3.14|ab  |z|10000000000|%|+007|1.000000e+10\n", result.stderr
+
+
+def test_objects_with_virtual_destructors():
+    kernel = cukiln.compile("""
+        struct Shape { virtual ~Shape() {} virtual int sides() const { return 0; } };
+        struct Square : Shape { int sides() const override { return 4; } };
+        __noinline__ int sides_of(const Shape& shape) { return shape.sides(); }
+        __global__ void count(int* out) { out[0] = sides_of(Shape()); out[1] = sides_of(Square()); }
+    """)["count"]
+    out = np.ones(2, np.int32)
+    kernel[1, 1](out)
+    assert out.tolist() == [0, 4]

@@ -89,6 +89,33 @@ def test_a_launch_joins_torchs_current_stream(torch, add, gate):
 
 
 @pytest.mark.gpu_only
+def test_our_array_moves_between_the_default_stream_and_torchs(torch, add, gate):
+    x, y = cukiln.asarray(np.ones(N, np.float32)), torch.zeros(N, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        add(x, y)
+        gate.hold()
+        add(x, x)  # With no tensor, this runs on the default stream.
+        add(x, y)
+        gate.open_soon()
+        assert y.tolist() == [3] * N
+
+
+@pytest.mark.gpu_only
+def test_an_exported_array_outlives_the_work_queued_on_it(cupy, gate):
+    x, y = cupy.asarray(cukiln.asarray(np.ones(N, np.float32))), cupy.zeros(N, np.float32)
+    y += x
+    cukiln.synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        gate.hold(stream)
+        y += x
+        gate.open_soon()
+        del x
+        cukiln.zeros(N, np.float32)
+        assert y.tolist() == [2] * N
+
+
+@pytest.mark.gpu_only
 def test_a_launch_is_ordered_with_two_libraries_streams(torch, cupy, add, gate):
     x, y = torch.ones(N, device="cuda").mul_(1), cupy.ones(N, np.float32)
     y *= 1

@@ -133,6 +133,13 @@ def test_a_launcher_keeps_its_module_alive(saxpy_source):
     assert y.tolist() == [3] * 4
 
 
+@pytest.mark.cpu_only
+def test_a_fault_names_the_kernel_as_the_source_does():
+    module = cukiln.compile("namespace ns { __global__ void wild(int* p) { p[1] = 1; } }")
+    with pytest.raises(cukiln.KernelFault, match="ns::wild"):
+        module["ns::wild"][1, 1](np.zeros(1, np.int32))
+
+
 def test_a_fault_is_raised_as_one(python):
     result = python("""
         import cukiln

@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -47,6 +49,45 @@ def test_instances_of_a_template_share_the_modules_variables():
         module["count"][1, 1]()
         assert x[0] == 10 * scale + 1
     assert calls.numpy() == 6
+
+
+def test_instances_lose_no_update_between_threads_and_streams():
+    module = cukiln.compile("""
+        __device__ int total;
+        template <class T> __global__ void add(T n) { atomicAdd(&total, n); }
+        __global__ void add_one() { atomicAdd(&total, 1); }""")
+    launches = [partial(module[f"add<{name}>"][1, 1], 1) for name in ("int", "short")]
+
+    def repeat(launch):
+        with cukiln.Stream():
+            for _ in range(300):
+                launch()
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(repeat, 2 * [*launches, module["add_one"][1, 1]]))
+    assert module.variable("total").numpy() == 6 * 300
+
+
+def test_instances_share_a_functions_static_variable():
+    module = cukiln.compile("""
+        inline __device__ int next() { static int n; return ++n; }
+        template <class T> __global__ void take(T* out) { *out = next(); }""")
+    out = np.zeros(1, np.int32)
+    for expected, c_type in enumerate(["int", "unsigned", "int"], 1):
+        module[f"take<{c_type}>"][1, 1](out.view(np.uint32) if c_type == "unsigned" else out)
+        assert out[0] == expected
+
+
+def test_an_instance_that_cannot_share_a_variable_is_refused_with_the_fix():
+    source = """
+        __device__ int first = 4;
+        __device__ int* current = &first;
+        template <class T> __global__ void read(T* out) { *out = *current; }"""
+    with pytest.raises(cukiln.CompileError, match="copy of current") as refusal:
+        cukiln.compile(source)["read<int>"]
+    out = np.zeros(1, np.int32)
+    cukiln.compile(source + str(refusal.value).split("source: ")[1])["read<int>"][1, 1](out)
+    assert out[0] == 4
 
 
 def test_a_variable_can_be_read_as_a_struct():

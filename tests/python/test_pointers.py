@@ -53,7 +53,7 @@ def test_host_and_device_arrays_mix(saxpy):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: np.ones(6), r"array of float32, got an array of 6 x float64.*y.astype"),
+        (lambda: np.ones(6), r"array of float32, got an array of 6 x float64.*y to float32"),
         (lambda: cukiln.zeros(6, np.int32), "array of float32, got an array of 6 x int32"),
         (lambda: floats().reshape(2, 3).T, r"transposed.*y\.T passes its memory"),
         (lambda: np.asfortranarray(floats().reshape(2, 3)), "Fortran"),

@@ -177,3 +177,33 @@ def test_events_measure_the_time_between_them(gate):
     end.record()
     gate.open_soon()
     assert end.milliseconds_since(start) >= 100  # The gate's own delay.
+
+
+@pytest.mark.cpu_only
+def test_a_download_reports_the_fault_of_another_threads_stream(saxpy):
+    y = ones(4)
+    with ThreadPoolExecutor(1) as other_thread:
+        other_thread.submit(saxpy[1, 5, cukiln.Stream()], 1, y, y, 5).result()
+    with pytest.raises(cukiln.KernelFault):
+        y.numpy()
+
+
+@pytest.mark.cpu_only
+def test_a_fault_outlives_its_stream(saxpy):
+    def use_until_it_is_reported(y):
+        saxpy[1, 5, cukiln.Stream()](1, y, y, 5)
+        for _ in range(200):
+            saxpy[1, 4, cukiln.Stream()](1, y, y, 4)
+        cukiln.synchronize()
+
+    with pytest.raises(cukiln.KernelFault):
+        use_until_it_is_reported(ones(4))
+
+
+@pytest.mark.cpu_only
+def test_dropping_an_exported_variable_releases_the_gil(gate):
+    view = np.from_dlpack(cukiln.compile("__device__ int v[2];").variable("v"))
+    gate.hold()
+    gate.open_soon()
+    del view
+    assert gate.is_open

@@ -181,6 +181,18 @@ def test_structs_from_numpy_and_ctypes():
         assert echo("Mixed", value, dtype).item() == (3, 2.5, -7)
 
 
+def test_a_struct_that_holds_a_device_address():
+    class Span(ctypes.Structure):
+        _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_int))
+
+    last = cukiln.compile("""
+        struct Span { int* data; int size; };
+        __global__ void last(Span span) { span.data[span.size - 1] = 9; }""")["last"]
+    values = cukiln.zeros(3, np.int32)
+    last[1, 1](Span(values.address, 3))
+    assert values.numpy().tolist() == [0, 0, 9]
+
+
 def test_an_over_aligned_struct():
     dtype = np.dtype({"names": ["x"], "formats": ["f4"], "itemsize": 16})
     assert echo("Aligned", np.array((1.5,), dtype), dtype)["x"] == 1.5

@@ -1,8 +1,12 @@
 #pragma once
 
 // NVRTC itself declares the functions, for float and for double.
+#ifndef INFINITY
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#endif
+#ifndef NAN
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
+#endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)
 

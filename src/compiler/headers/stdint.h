@@ -9,8 +9,13 @@ typedef short int16_t, int_least16_t, int_fast16_t;
 typedef unsigned short uint16_t, uint_least16_t, uint_fast16_t;
 typedef int int32_t, int_least32_t, int_fast32_t;
 typedef unsigned int uint32_t, uint_least32_t, uint_fast32_t;
+#ifdef __CUKILN_INT64_IS_LONG  // For source that compiles only with Linux's choice.
+typedef long int64_t, int_least64_t, int_fast64_t;
+typedef unsigned long uint64_t, uint_least64_t, uint_fast64_t;
+#else
 typedef long long int64_t, int_least64_t, int_fast64_t;
 typedef unsigned long long uint64_t, uint_least64_t, uint_fast64_t;
+#endif
 typedef int64_t intptr_t, intmax_t;
 typedef uint64_t uintptr_t, uintmax_t;
 

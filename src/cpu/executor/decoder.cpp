@@ -162,7 +162,7 @@ const Operand& Decoder::operand(std::size_t position) {
   return instruction_->operands[position];
 }
 
-void Decoder::refuse() const { reject("is not supported on the CPU device"); }
+void Decoder::refuse() const { reject("is not supported on the CPU device, or is not valid PTX"); }
 
 void Decoder::reject(std::string_view problem) const {
   ptx::reject(instruction_->line,

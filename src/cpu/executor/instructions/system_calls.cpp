@@ -157,6 +157,14 @@ void fail_assertion(Warp& warp, const Op& op, Mask lanes) {
                    reader.string(reader.argument<U64>(1)), reader.argument<U32>(2)));
 }
 
+/// Every virtual destructor refers to `free`. With no `malloc`, only null is valid.
+void free_memory(Warp& warp, const Op& op, Mask lanes) {
+  for (const unsigned lane : LanesOf{lanes}) {
+    if (Reader{warp, op, lane}.argument<U64>(0) == 0) continue;
+    warp.trap(op, lane, driver::Status::illegal_address, "free of memory that malloc did not give");
+  }
+}
+
 }  // namespace
 
 void emit_system_call(Decoder& decoder, std::string_view name, const Interface& site) {
@@ -171,6 +179,8 @@ void emit_system_call(Decoder& decoder, std::string_view name, const Interface& 
   } else if (name == "__assertfail" && site.parameters.size() == 5) {
     decoder.emit(fail_assertion,
                  {argument(0, ptx::b64), argument(1, ptx::b64), argument(2, ptx::u32)});
+  } else if (name == "free" && site.parameters.size() == 1) {
+    decoder.emit(free_memory, {argument(0, ptx::b64)});
   } else {
     decoder.reject(
         format("needs {}, which is neither in the module nor provided by the CPU device", name));
