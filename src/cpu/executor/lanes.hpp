@@ -10,7 +10,9 @@
 #include <vector>
 
 // Compiles a function that loops over lanes for AVX2 as well, to be chosen at load time.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+// That choice runs before ThreadSanitizer has started, and would crash under it.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 && \
+    !defined(__SANITIZE_THREAD__)
 #define CUKILN_LANE_LOOP [[gnu::flatten, gnu::target_clones("arch=x86-64-v3", "default")]]
 #else
 #define CUKILN_LANE_LOOP [[gnu::flatten]]
