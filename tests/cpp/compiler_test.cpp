@@ -85,13 +85,17 @@ TEST(Compiler, ListsOnlyTheVariablesThatAnInstanceTouches) {
       __device__ int direct, indirect, others, global;
       __device__ int* pointer = &indirect;
       __global__ void other() { ++others; }
-      template <int N> __global__ void k() { direct = table[N] + *pointer; printf("text"); })",
+      __device__ __noinline__ int callee() { return ++indirect; }
+      template <int N> __global__ void k() { direct = table[N] + callee(); printf("text"); }
+      template <int N> __global__ void through_pointer() { *pointer = N; })",
                                           {});
   CompiledKernel kernel = program->instantiate(ptx, "k<1>").kernels.at(0);
   std::ranges::sort(kernel.variables_read);
   std::ranges::sort(kernel.variables_written);
   EXPECT_EQ(join(kernel.variables_read, " "), "direct indirect table");
   EXPECT_EQ(join(kernel.variables_written, " "), "direct indirect");
+  // A copy of `pointer` would point into the instance's image instead of the module's.
+  EXPECT_THROW(program->instantiate(ptx, "through_pointer<1>"), CompileError);
 }
 
 TEST(Symbols, RevealWhatTheyCan) {
