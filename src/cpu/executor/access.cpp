@@ -26,11 +26,17 @@ class Locator {
   }
 
   std::byte* windowed(unsigned lane, Space space, U32 address) {
-    const std::span<std::byte> memory = space == Space::shared  ? warp_.block().shared_memory()
-                                        : space == Space::local ? warp_.stack(lane).memory()
-                                                                : warp_.block().parameters();
+    if (space == Space::shared) {
+      return warp_.block().shared_memory().locate(warp_, op_, lane, address, size_, access_);
+    }
+    const std::span<std::byte> memory =
+        space == Space::local ? warp_.stack(lane).memory() : warp_.block().parameters();
     if (is_misaligned(address)) trap_misaligned(lane, space, address);
-    if (U64{address} + size_ > memory.size()) return beyond(lane, space, address, memory.size());
+    if (U64{address} + size_ > memory.size()) {
+      trap(lane, Status::illegal_address, "out-of-bounds", space,
+           format(" at offset {}, where there are {} bytes", static_cast<S32>(address),
+                  memory.size()));
+    }
     if (space == Space::parameter && access_ != Access::read) {
       trap(lane, Status::invalid_address_space, "forbidden", space, ", which is read-only");
     }
@@ -50,16 +56,6 @@ class Locator {
     region_starts_ = region->size - size_ + 1;
   }
 
-  /// An aligned access past a space's `bytes` is a bug, unless it is to reserved shared memory.
-  [[gnu::cold]] std::byte* beyond(unsigned lane, Space space, U32 address,
-                                  std::size_t bytes) const {
-    if (space == Space::shared && address - reserved_shared_offset < reserved_shared_bytes) {
-      return &warp_.block().reserved_shared_memory()[address - reserved_shared_offset];
-    }
-    trap(lane, Status::illegal_address, "out-of-bounds", space,
-         format(" at offset {}, where there are {} bytes", static_cast<S32>(address), bytes));
-  }
-
   [[noreturn, gnu::cold]] void trap_misaligned(unsigned lane, Space space, U64 address) const {
     trap(lane, Status::misaligned_address, "misaligned", space,
          format(" at address {:#x}", address));
@@ -67,15 +63,12 @@ class Locator {
 
   [[noreturn, gnu::cold]] void trap(unsigned lane, Status status, std::string_view flaw,
                                     Space space, std::string_view where) const {
-    const char* action = access_ == Access::read    ? "read"
-                         : access_ == Access::write ? "write"
-                                                    : "atomic update";
-    const char* memory = space == Space::global   ? "global"
-                         : space == Space::shared ? "shared"
-                         : space == Space::local  ? "local"
-                                                  : "parameter";
-    warp_.trap(op_, lane, status,
-               format("{} {}-byte {} of {} memory{}", flaw, size_, action, memory, where));
+    const char* memory = space == Space::global  ? "global"
+                         : space == Space::local ? "local"
+                                                 : "parameter";
+    warp_.trap(
+        op_, lane, status,
+        format("{} {}-byte {} of {} memory{}", flaw, size_, access_name(access_), memory, where));
   }
 
   Warp& warp_;
@@ -90,7 +83,32 @@ class Locator {
 
 }  // namespace
 
-Lanes<std::byte*> locate(Warp& warp, const Op& op, Mask lanes, unsigned size, Access access) {
+std::string_view access_name(Access access) {
+  return access == Access::read ? "read" : access == Access::write ? "write" : "atomic update";
+}
+
+Extent extent_at(Warp& warp, const Op& op, U64 address, unsigned size, Access access) {
+  Block& block = warp.block();
+  if (block.checker() != nullptr) return {};
+  const auto extent = [size](U64 start, std::span<std::byte> bytes) {
+    return bytes.size() < size ? Extent{} : Extent{start, bytes.size() - size + 1, bytes.data()};
+  };
+  const Space space = op.space == Space::generic ? space_of(address) : op.space;
+  const U64 window = op.space == Space::generic ? window_base(space) : 0;
+  if (space == Space::local) return {};  // Each lane has its own.
+  if (space == Space::parameter) {
+    return access == Access::read ? extent(window, block.parameters()) : Extent{};
+  }
+  if (space == Space::shared) {
+    const U32 number = static_cast<U32>(address) >> shared_window_shift;
+    return extent(window + shared_address(number), block.shared_memory().window(number));
+  }
+  const Region* region = block.regions().find(address);
+  if (region == nullptr) return {};
+  return extent(region->address, {reinterpret_cast<std::byte*>(region->address), region->size});
+}
+
+Lanes<std::byte*> locate_each(Warp& warp, const Op& op, Mask lanes, unsigned size, Access access) {
   Locator locator(warp, op, size, access);
   const std::byte* bases = warp.registers().at(op.in[0]);
   const U64 offset = op.immediate;
@@ -112,12 +130,13 @@ Lanes<std::byte*> locate(Warp& warp, const Op& op, Mask lanes, unsigned size, Ac
       hosts[lane] = locator.global(lane, wide(lane) + offset);
     }
   }
+  if (SharedChecker* checker = warp.block().checker()) checker->note(warp, op, lanes, access);
   return hosts;
 }
 
-const std::byte* locate_generic(Warp& warp, const Op& op, unsigned lane, U64 address,
-                                unsigned size) {
-  return Locator(warp, op, size, Access::read).generic(lane, address);
+std::byte* locate_generic(Warp& warp, const Op& op, unsigned lane, U64 address, unsigned size,
+                          Access access) {
+  return Locator(warp, op, size, access).generic(lane, address);
 }
 
 }  // namespace cukiln::cpu

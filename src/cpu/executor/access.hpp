@@ -1,6 +1,6 @@
 #pragma once
 
-// The one way from a kernel's addresses to host memory. Everything is checked here.
+// Decides which host memory a kernel may touch.
 
 #include "cpu/executor/warp.hpp"
 
@@ -8,12 +8,24 @@ namespace cukiln::cpu {
 
 enum class Access : U8 { read, write, update };
 
+std::string_view access_name(Access access);
+
+/// A range of addresses in one op's space, within which its accesses need no check but alignment.
+struct Extent {
+  U64 start = 0;
+  U64 starts = 0;  ///< At how many of its bytes an access may start.
+  std::byte* host = nullptr;
+};
+
+/// The extent around an address. It is empty if there is none, or if each access must be looked at.
+Extent extent_at(Warp& warp, const Op& op, U64 address, unsigned size, Access access);
+
 /// The host memory at which each of `lanes` accesses `size` bytes, a power of two. The address is
 /// `op.in[0] + op.immediate` in `op.space`. Traps if one is misaligned or out of bounds.
-Lanes<std::byte*> locate(Warp& warp, const Op& op, Mask lanes, unsigned size, Access access);
+Lanes<std::byte*> locate_each(Warp& warp, const Op& op, Mask lanes, unsigned size, Access access);
 
-/// The same for one lane's read at a generic address.
-const std::byte* locate_generic(Warp& warp, const Op& op, unsigned lane, U64 address,
-                                unsigned size);
+/// The same for one lane's access at a generic address.
+std::byte* locate_generic(Warp& warp, const Op& op, unsigned lane, U64 address, unsigned size,
+                          Access access = Access::read);
 
 }  // namespace cukiln::cpu

@@ -31,9 +31,15 @@ constexpr Space space_of(U64 generic_address) {
   return inside ? static_cast<Space>(window) : Space::global;
 }
 
-/// The shared memory that the system reserves in each block, which cooperative groups use. It lies
-/// far from the kernel's own, so that an overrun of that does not land in it.
-inline constexpr U32 reserved_shared_offset = 0x00C0'0000;
+/// Each shared variable lies in the middle of a window of its own, so that an overrun of one does
+/// not land in the next.
+inline constexpr unsigned shared_window_shift = 20;
+inline constexpr U32 max_shared_windows = 1 << (32 - shared_window_shift);
+
+constexpr U32 shared_address(U32 window) { return (2 * window + 1) << (shared_window_shift - 1); }
+
+/// The first window holds what the system reserves in each block, which cooperative groups use.
+inline constexpr U32 reserved_shared_offset = shared_address(0);
 inline constexpr U32 reserved_shared_bytes = 1024;
 
 /// What a pointer to a module's function holds. No access can reach it.

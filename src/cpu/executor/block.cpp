@@ -1,6 +1,7 @@
 #include "cpu/executor/block.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cukiln::cpu {
 namespace {
@@ -20,71 +21,53 @@ const Region* RegionCache::find(U64 address) {
 
 Block::Block(const Launch& launch)
     : launch_(launch),
+      shared_memory_(launch.program, launch.shape),
       parameters_(launch.parameters.begin(), launch.parameters.end()),
-      regions_(launch.memory) {
-  const Program& program = launch.program;
-  const U32 dynamic_bytes = launch.shape.dynamic_shared_bytes;
-  shared_memory_.resize(dynamic_bytes == 0 ? program.static_shared_bytes
-                                           : program.dynamic_shared_offset + dynamic_bytes);
-  parameters_.resize(program.parameter_bytes);
-
+      regions_(launch.memory),
+      extents_(launch.program.access_count) {
+  parameters_.resize(launch.program.parameter_bytes);
   const auto [x, y, z] = launch.shape.block;
   const U32 threads = x * y * z;
   warps_.reserve(align_up(threads, warp_size) / warp_size);
   for (U32 first = 0; first < threads; first += warp_size) {
-    fill_presets(
-        warps_.emplace_back(program, *this, first / warp_size, lowest_bits(threads - first)));
-  }
-}
-
-void Block::fill_presets(Warp& warp) {
-  const Presets& presets = launch_.program.presets;
-  RegisterFile& registers = warp.registers();
-  for (const auto& [value, bits] : presets.constants) {
-    registers.fill(value.slot, value.width, all_lanes, bits);
-  }
-  for (const auto& [value, offset] : presets.parameters) {
-    const std::byte* bytes = &parameters_[offset];
-    const U64 bits = value.width == Width::bits64 ? load_from<U64>(bytes) : load_from<U32>(bytes);
-    registers.fill(value.slot, value.width, all_lanes, bits);
-  }
-  for (const auto& [slot, source, axis] : presets.specials) {
-    if (source->names_block) continue;
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      const ThreadPlace place{launch_.shape, {}, warp.index() * warp_size + lane};
-      registers.set(slot, lane, source->value(place, axis));
-    }
+    warps_.emplace_back(launch.program, *this, first / warp_size, lowest_bits(threads - first))
+        .prepare(launch.shape, parameters_);
   }
 }
 
 void Block::run(const std::array<U32, 3>& index) {
-  std::ranges::fill(shared_memory_, garbage);
-  reserved_shared_memory_ = {};
-  barriers_ = {};
+  shared_memory_.reset();
+  for (const unsigned number : LanesOf{std::exchange(barriers_in_use_, 0)}) barriers_[number] = {};
   live_warps_ = lowest_bits(warps_.size());
-  for (const auto& [slot, source, axis] : launch_.program.presets.specials) {
-    if (!source->names_block) continue;
-    const U32 value = source->value({launch_.shape, index, 0}, axis);
-    for (Warp& warp : warps_) warp.registers().fill(slot, Width::bits32, all_lanes, value);
+  block_values_.clear();
+  for (const Presets::Special& special : launch_.program.presets.block_specials) {
+    block_values_.push_back(special.source->value({launch_.shape, index, 0}, special.axis));
   }
-  for (Warp& warp : warps_) warp.start();
+  for (Warp& warp : warps_) warp.start(block_values_);
 
   while (live_warps_ != 0 && !launch_.stopped.load(std::memory_order_relaxed)) {
     bool progressed = false;
     for (Warp& warp : warps_) {
       if (!warp.can_run()) continue;
       progressed = true;
-      regions_.trim();
+      if (regions_.is_full()) forget_regions();
       warp.run();
       if (!warp.has_exited()) continue;
       live_warps_ &= ~lane_bit[warp.index()];
-      for (Barrier& barrier : barriers_) release_if_complete(barrier);
+      for (const unsigned number : LanesOf{barriers_in_use_}) release_if_complete(number);
     }
     if (!progressed) warps_[first_lane(live_warps_)].trap_deadlock();
   }
 }
 
-void Block::arrive(const Warp& warp, unsigned barrier, U32 threads, bool waits, Votes votes) {
+void Block::forget_regions() {
+  regions_.clear();
+  std::ranges::fill(extents_, Extent{});
+}
+
+void Block::arrive(Warp& warp, unsigned barrier, U32 threads, bool waits, Votes votes) {
+  if (checker()) checker()->release(warp, warp.live(), Channel::barrier(barrier));
+  barriers_in_use_ |= lane_bit[barrier];
   Barrier& state = barriers_[barrier];
   state.warps_needed = threads == 0 ? warps_.size() : align_up(threads, warp_size) / warp_size;
   ++state.arrivals;
@@ -92,18 +75,25 @@ void Block::arrive(const Warp& warp, unsigned barrier, U32 threads, bool waits, 
   if (waits) state.waiting |= lane_bit[warp.index()];
   state.votes.cast += votes.cast;
   state.votes.in_favour += votes.in_favour;
-  release_if_complete(state);
+  release_if_complete(barrier);
 }
 
-void Block::release_if_complete(Barrier& barrier) {
-  if (barrier.arrivals == 0) return;
+void Block::release_if_complete(unsigned number) {
+  Barrier& barrier = barriers_[number];
   // A barrier for the whole block does not wait for threads that have exited (ISA, `exit`).
   const bool complete = barrier.warps_needed == warps_.size()
                             ? (live_warps_ & ~barrier.arrived) == 0
                             : barrier.arrivals >= barrier.warps_needed;
   if (!complete) return;
-  for (const unsigned warp : LanesOf{barrier.waiting}) warps_[warp].leave_barrier(barrier.votes);
+  const bool holds_everyone = barrier.waiting == live_warps_;
+  if (checker() && holds_everyone) checker()->order_everything();
+  for (const unsigned index : LanesOf{barrier.waiting}) {
+    Warp& warp = warps_[index];
+    warp.leave_barrier(barrier.votes);
+    if (checker()) checker()->acquire(warp, warp.live(), Channel::barrier(number));
+  }
   barrier = {};
+  barriers_in_use_ &= ~lane_bit[number];
 }
 
 }  // namespace cukiln::cpu

@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "cpu/executor/access.hpp"
 #include "cpu/executor/program.hpp"
+#include "cpu/executor/shared_memory.hpp"
 #include "cpu/executor/warp.hpp"
 
 namespace cukiln::cpu {
@@ -24,13 +26,12 @@ class RegionCache {
   explicit RegionCache(const GlobalMemory& memory) : memory_(memory) {}
 
   /// The allocation that holds `address`, or null. The pointer lasts until the next call, and the
-  /// allocation stays mapped until the next `trim`.
+  /// allocation stays mapped until the next `clear`.
   const Region* find(U64 address);
 
-  /// Keeps the search short. To be called between accesses, never during one.
-  void trim() {
-    if (regions_.size() > capacity) regions_.clear();
-  }
+  /// A long search would be slow.
+  bool is_full() const { return regions_.size() > capacity; }
+  void clear() { regions_.clear(); }
 
  private:
   static constexpr std::size_t capacity = 64;
@@ -53,13 +54,19 @@ class Block {
 
   // The rest is for handlers.
 
-  std::span<std::byte> shared_memory() { return shared_memory_; }
-  std::span<std::byte> reserved_shared_memory() { return reserved_shared_memory_; }
+  SharedMemory& shared_memory() { return shared_memory_; }
+  SharedChecker* checker() { return shared_memory_.checker(); }
   std::span<std::byte> parameters() { return parameters_; }
   RegionCache& regions() { return regions_; }
 
+  /// Where an op's last access went, which is where its next is likely to go.
+  Extent& extent(const Op& op) { return extents_[op.access_number]; }
+
+  /// Drops what is remembered of allocations. To be called between accesses, never during one.
+  void forget_regions();
+
   /// Counts a warp in at a barrier that needs `threads`, or all live threads if that is 0.
-  void arrive(const Warp& warp, unsigned barrier, U32 threads, bool waits, Votes votes);
+  void arrive(Warp& warp, unsigned barrier, U32 threads, bool waits, Votes votes);
 
  private:
   /// Barriers count whole warps (ISA, `bar`). The masks here have a bit for each warp.
@@ -71,17 +78,18 @@ class Block {
     Votes votes;
   };
 
-  void fill_presets(Warp& warp);
-  void release_if_complete(Barrier& barrier);
+  void release_if_complete(unsigned number);
 
   const Launch& launch_;
-  std::vector<std::byte> shared_memory_;
-  alignas(16) std::array<std::byte, reserved_shared_bytes> reserved_shared_memory_{};
+  SharedMemory shared_memory_;
   std::vector<std::byte> parameters_;
   RegionCache regions_;
+  std::vector<Extent> extents_;
+  std::vector<U32> block_values_;
   std::vector<Warp> warps_;
   Mask live_warps_ = 0;
   std::array<Barrier, barrier_count> barriers_;
+  U32 barriers_in_use_ = 0;  ///< A bit for each at which some warp has arrived.
 };
 
 }  // namespace cukiln::cpu

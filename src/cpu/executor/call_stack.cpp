@@ -5,12 +5,13 @@
 namespace cukiln::cpu {
 
 void CallStack::reset(const Routine& kernel) {
+  kernel_ = &kernel;
   memory_.assign(kernel.frame_bytes, garbage);
   calls_.clear();
   saved_registers_.clear();
 }
 
-bool CallStack::push(const Routine& callee, const Interface& site, U32 return_address,
+bool CallStack::push(const Routine& callee, const Interface& site, const Op& call,
                      RegisterFile& registers, unsigned lane) {
   const U32 caller_frame = frame();
   const U32 caller_end = memory_.size();
@@ -20,19 +21,19 @@ bool CallStack::push(const Routine& callee, const Interface& site, U32 return_ad
 
   // Each function has slots of its own, so only a call to one that is under way saves any.
   const bool is_recursive = std::any_of(calls_.rbegin(), calls_.rend(),
-                                        [&](const Call& call) { return call.callee == &callee; });
+                                        [&](const Call& open) { return open.callee == &callee; });
   if (is_recursive) {
     for (const auto [slot, width] : callee.registers) {
       saved_registers_.push_back(registers.get_bits(slot, width, lane));
     }
   }
-  calls_.push_back({&callee, &site, return_address, callee_frame, caller_end, is_recursive});
+  calls_.push_back({&callee, &site, &call, callee_frame, caller_end, is_recursive});
   memory_.resize(callee_frame + callee.frame_bytes, garbage);
   copy(site.parameters, caller_frame, callee.interface.parameters, callee_frame);
   return true;
 }
 
-U32 CallStack::pop(RegisterFile& registers, unsigned lane) {
+const Op& CallStack::pop(RegisterFile& registers, unsigned lane) {
   const Call call = calls_.back();
   calls_.pop_back();
   copy(call.callee->interface.results, call.frame, call.site->results, frame());
@@ -45,7 +46,21 @@ U32 CallStack::pop(RegisterFile& registers, unsigned lane) {
     }
     saved_registers_.resize(first);
   }
-  return call.return_address;
+  return *call.op;
+}
+
+std::optional<U32> CallStack::grow(U64 size, U32 alignment) {
+  const U64 start = align_up(memory_.size(), alignment);
+  if (size > max_local_bytes || start + size > max_local_bytes) return std::nullopt;
+  memory_.resize(start + size, garbage);
+  return start;
+}
+
+bool CallStack::shrink(U64 end) {
+  const Routine& routine = calls_.empty() ? *kernel_ : *calls_.back().callee;
+  if (end < frame() + routine.frame_bytes || end > memory_.size()) return false;
+  memory_.resize(end);
+  return true;
 }
 
 // A call through a mistyped pointer passes what both sides have room for.

@@ -21,17 +21,28 @@ class CallStack {
   void reset(const Routine& kernel);
 
   /// Gives `callee` a frame that holds its arguments. False if the stack would overflow.
-  bool push(const Routine& callee, const Interface& site, U32 return_address,
-            RegisterFile& registers, unsigned lane);
+  bool push(const Routine& callee, const Interface& site, const Op& call, RegisterFile& registers,
+            unsigned lane);
 
-  /// Hands the results to the caller, and returns the op to go on from.
-  U32 pop(RegisterFile& registers, unsigned lane);
+  /// Hands the results to the caller, and returns the op that made the call.
+  const Op& pop(RegisterFile& registers, unsigned lane);
+
+  /// `alloca`: the address of new garbage, which lasts until the function returns or `shrink`.
+  /// Nothing if the stack would overflow.
+  std::optional<U32> grow(U64 size, U32 alignment);
+
+  /// False if `end` is not a size that the memory had in this call.
+  bool shrink(U64 end);
+
+  /// The calls in progress, the outermost first.
+  std::size_t depth() const { return calls_.size(); }
+  const Op& call(std::size_t level) const { return *calls_[level].op; }
 
  private:
   struct Call {
     const Routine* callee;
     const Interface* site;
-    U32 return_address;
+    const Op* op;
     U32 frame;
     U32 caller_end;
     bool is_recursive;
@@ -40,6 +51,7 @@ class CallStack {
   void copy(std::span<const FrameRange> from, U32 from_frame, std::span<const FrameRange> to,
             U32 to_frame);
 
+  const Routine* kernel_ = nullptr;
   std::vector<std::byte> memory_;
   std::vector<Call> calls_;
   std::vector<U64> saved_registers_;

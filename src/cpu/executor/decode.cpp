@@ -89,8 +89,8 @@ void lay_out_parameters(Program& program, const ptx::Function& kernel) {
   program.parameter_bytes = end;
 }
 
-/// Gives the shared variables that `functions` use their offsets. All `.extern` ones are the same
-/// dynamic memory, which follows the rest.
+/// Gives each shared variable that `functions` use a window. All `.extern` ones are the same
+/// dynamic memory.
 void lay_out_shared_memory(Program& program, const std::vector<U32>& functions,
                            VariableAddresses& addresses) {
   const ptx::Module& module = *program.module;
@@ -101,27 +101,30 @@ void lay_out_shared_memory(Program& program, const std::vector<U32>& functions,
     });
   }
 
-  U64 end = 0;
-  U32 dynamic_alignment = 16;
-  std::vector<U32> dynamic;
+  const std::string& kernel = module.functions[program.kernel].name;
+  std::vector<SharedVariable>& windows = program.shared_variables;
+  windows.push_back({"", reserved_shared_bytes});
+  std::optional<U32> dynamic;
   for (U32 index = 0; index < used.size(); ++index) {
     const ptx::Variable& variable = module.variables[index];
     if (!used[index] || variable.space != Space::shared) continue;
+    addresses[index] = variable.is_extern && dynamic ? *dynamic : shared_address(windows.size());
+    if (addresses[index] == dynamic) continue;
     if (variable.is_extern) {
-      dynamic.push_back(index);
-      dynamic_alignment = std::max(dynamic_alignment, variable.alignment);
-      continue;
+      dynamic = addresses[index];
+    } else {
+      const U64 end = align_up(program.static_shared_bytes, variable.alignment) + variable.size;
+      if (end > max_shared_bytes) {
+        ptx::reject(variable.line, format("kernel {} uses more than {} bytes of shared memory",
+                                          kernel, max_shared_bytes));
+      }
+      program.static_shared_bytes = end;
     }
-    addresses[index] = align_up(end, variable.alignment);
-    end = *addresses[index] + variable.size;
-    if (end > max_shared_bytes) {
-      ptx::reject(variable.line, format("kernel {} uses more than {} bytes of shared memory",
-                                        module.functions[program.kernel].name, max_shared_bytes));
+    windows.push_back({variable.name, static_cast<U32>(variable.size), variable.is_extern});
+    if (windows.size() == max_shared_windows) {
+      ptx::reject(variable.line, format("kernel {} has too many shared variables", kernel));
     }
   }
-  program.static_shared_bytes = end;
-  program.dynamic_shared_offset = align_up(end, dynamic_alignment);
-  for (const U32 index : dynamic) addresses[index] = program.dynamic_shared_offset;
 }
 
 }  // namespace

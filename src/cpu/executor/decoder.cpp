@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cpu/executor/instructions/families.hpp"
-#include "cpu/executor/instructions/primitives.hpp"
+#include "cpu/executor/instructions/linear.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -29,7 +29,7 @@ Decoder::Decoder(Program& program, SlotAllocator& slots, const VariableAddresses
 Routine Decoder::decode() && {
   routine_.entry = program_.ops.size();
   for (const Type type : function_.registers) {
-    routine_.registers.push_back(slots_.allocate(slot_width(type)));
+    routine_.registers.push_back(slots_.declared(slot_width(type)));
   }
   const std::size_t first_table = program_.jump_tables.size();
 
@@ -40,18 +40,16 @@ Routine Decoder::decode() && {
   begin(&header);
   lay_out_frame();
   emit_entry(*this);
-  program_.origins.resize(program_.ops.size());
 
   std::vector<U32> starts;
   for (const ptx::Instruction& instruction : function_.instructions) {
     starts.push_back(program_.ops.size());
     decode_instruction(instruction);
-    program_.origins.resize(program_.ops.size(), &instruction);
+    for (Op& op : std::span(program_.ops).subspan(starts.back())) op.origin = &instruction;
   }
   starts.push_back(program_.ops.size());
   begin(&header);
   emit_return(*this);
-  program_.origins.resize(program_.ops.size());
 
   for (const std::size_t branch : branches_) {
     program_.ops[branch].immediate = starts[program_.ops[branch].immediate];
@@ -84,6 +82,7 @@ FrameRange Decoder::extend_frame(U64 size, U32 alignment) {
   if (offset + size > max_local_bytes) {
     reject(format("needs more than {} bytes of local memory", max_local_bytes));
   }
+  program_.uses_stack = true;
   routine_.frame_bytes = offset + size;
   routine_.frame_alignment = std::max(routine_.frame_alignment, alignment);
   return {static_cast<U32>(offset), static_cast<U32>(size)};
@@ -93,8 +92,7 @@ void Decoder::begin(const ptx::Instruction* instruction) {
   instruction_ = instruction;
   untaken_modifiers_.assign(instruction->modifiers.begin(), instruction->modifiers.end());
   types_taken_ = operands_taken_ = 0;
-  slots_.release_temporaries();
-  guard_ = constant(ptx::pred, 1).slot;
+  guard_ = Slot::none;
   guard_flip_ = 0;
   if (!instruction->guard) return;
 
@@ -162,6 +160,11 @@ const Operand& Decoder::operand(std::size_t position) {
   return instruction_->operands[position];
 }
 
+U64 Decoder::literal(std::size_t position) {
+  if (operand(position).kind != Operand::Kind::integer) reject("needs an integer constant");
+  return operand(position).value;
+}
+
 void Decoder::refuse() const { reject("is not supported on the CPU device, or is not valid PTX"); }
 
 void Decoder::reject(std::string_view problem) const {
@@ -192,7 +195,10 @@ Value Decoder::apply(const Operation& operation, std::span<const Value> inputs) 
                           &Value::width)) {
     refuse();
   }
-  std::ranges::transform(inputs, emit(operation.handler).in.begin(), &Value::slot);
+  Op& op = emit(operation.handler);
+  op.meaning = operation.meaning;
+  op.shortcut = operation.shortcut;
+  std::ranges::transform(inputs, op.in.begin(), &Value::slot);
   return result(operation.result);
 }
 
@@ -206,7 +212,8 @@ void Decoder::copy(Value from, Value to) {
       return;
     }
   }
-  emit(copy_operation(from.width).handler, {from}).out[0] = to.slot;
+  apply(copy_operation(from.width), {from});
+  program_.ops.back().out[0] = to.slot;
 }
 
 void Decoder::branch_to(const Operand& label) {

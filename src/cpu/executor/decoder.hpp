@@ -23,6 +23,8 @@ struct Operation {
   Width result;
   U8 arity;
   std::array<Width, 4> inputs;
+  Meaning meaning = Meaning::pure;
+  Handler shortcut = nullptr;
 };
 
 /// Where a memory access goes. The base has 32 bits in a space with a window, and otherwise 64.
@@ -66,6 +68,7 @@ class Decoder {
   Type integer_type(std::size_t position = 0);
   std::size_t operand_count() const { return instruction_->operands.size(); }
   const Operand& operand(std::size_t position);
+  U64 literal(std::size_t position);
 
   /// Refuses the instruction as unsupported, or as malformed with the reason.
   [[noreturn]] void refuse() const;
@@ -138,7 +141,7 @@ class Decoder {
   std::vector<std::string_view> untaken_modifiers_;
   std::size_t types_taken_ = 0;
   std::size_t operands_taken_ = 0;
-  Slot guard_{};
+  Slot guard_ = Slot::none;
   Mask guard_flip_ = 0;
 };
 

@@ -46,6 +46,7 @@ struct LaunchShape {
   std::array<std::uint32_t, 3> grid;
   std::array<std::uint32_t, 3> block;
   std::uint32_t dynamic_shared_bytes = 0;
+  bool checks = false;  ///< Whether to look for races and for reads of what was never written.
 };
 
 struct Fault {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <mutex>
 
 #include "cpu/executor/block.hpp"
+#include "cpu/executor/optimizer/optimizer.hpp"
+#include "cpu/executor/origins.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -24,27 +27,15 @@ class DefaultFloatingPoint {
   std::fenv_t saved_{};
 };
 
-std::string describe_origin(const ptx::Module& module, const ptx::Instruction& instruction) {
-  const auto describe = [&](ptx::Location location) {
-    const auto file = module.files.find(location.file);
-    return format("{}:{}", file != module.files.end() ? file->second : "?", location.line);
-  };
-  const auto [location, inlined_at] = instruction.origin;
-  if (location.line == 0 && inlined_at.line == 0) return format("PTX line {}", instruction.line);
-  if (inlined_at.line == 0) return describe(location);
-  if (location.line == 0) return describe(inlined_at);
-  return format("{} (inlined at {})", describe(location), describe(inlined_at));
-}
-
 Fault describe_trap(const Launch& launch, const std::array<U32, 3>& block, const Trap& trap) {
   const Program& program = launch.program;
-  const ptx::Instruction* instruction = program.origins[trap.op - program.ops.data()];
-  const std::array<U32, 3> thread = ThreadPlace{launch.shape, block, trap.thread}.thread_index();
-  return {trap.status,
-          format("kernel {}{}, block ({}, {}, {}), thread ({}, {}, {}): {}",
-                 program.module->functions[program.kernel].name,
-                 instruction ? " at " + describe_origin(*program.module, *instruction) : "",
-                 block[0], block[1], block[2], thread[0], thread[1], thread[2], trap.what())};
+  const ptx::Instruction* instruction = trap.op->origin;
+  return {
+      trap.status,
+      format("kernel {}{}, block ({}, {}, {}), thread {}: {}",
+             program.module->functions[program.kernel].name,
+             instruction ? " at " + describe_origin(*program.module, *instruction) : "", block[0],
+             block[1], block[2], describe_thread(launch.shape, trap.thread), trap.what())};
 }
 
 /// Hands out the blocks of a launch in order, so that one may wait for any before it.
@@ -113,7 +104,7 @@ class InterpretedKernel final : public Kernel {
     if (!fits(shape)) {
       return Fault{driver::Status::invalid_value, "the block or its shared memory is too large"};
     }
-    Launch launch{program_, memory_, shape, parameters};
+    Launch launch{optimized_for(rows_of(shape)), memory_, shape, parameters};
     Grid grid(launch);
     if (grid.block_count() == 0) return std::nullopt;
     parallel(std::min<U64>(grid.block_count() - 1, INT32_MAX), [&grid] { grid.work(); });
@@ -127,8 +118,17 @@ class InterpretedKernel final : public Kernel {
            U64{static_shared_bytes()} + shape.dynamic_shared_bytes <= max_shared_bytes;
   }
 
+  const Program& optimized_for(Rows rows) const {
+    const std::lock_guard lock(mutex_);
+    std::optional<Program>& optimized = optimized_[static_cast<bool>(rows)];
+    if (!optimized) optimized = optimize(program_, rows);
+    return *optimized;
+  }
+
   Program program_;
   const GlobalMemory& memory_;
+  mutable std::mutex mutex_;
+  mutable std::array<std::optional<Program>, 2> optimized_;
 };
 
 }  // namespace

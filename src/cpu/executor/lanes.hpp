@@ -1,22 +1,12 @@
 #pragma once
 
-// The lanes of a warp, and the registers that they hold.
+// The lanes of a warp.
 
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <vector>
-
-// Compiles a function that loops over lanes for AVX2 as well, to be chosen at load time.
-// That choice runs before ThreadSanitizer has started, and would crash under it.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 && \
-    !defined(__SANITIZE_THREAD__)
-#define CUKILN_LANE_LOOP [[gnu::flatten, gnu::target_clones("arch=x86-64-v3", "default")]]
-#else
-#define CUKILN_LANE_LOOP [[gnu::flatten]]
-#endif
 
 namespace cukiln::cpu {
 
@@ -46,6 +36,17 @@ inline constexpr Lanes<Mask> lane_bit = [] {
 }();
 
 constexpr unsigned first_lane(Mask mask) { return std::countr_zero(mask); }
+constexpr unsigned last_lane(Mask mask) { return warp_size - 1 - std::countl_zero(mask); }
+
+/// The lanes for which `test(lane)` holds, in a form that vectorises.
+template <class Test>
+Mask lanes_where(Test test) {
+  Mask lanes = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    lanes |= lane_bit[lane] & (test(lane) ? all_lanes : 0);
+  }
+  return lanes;
+}
 
 /// The lanes of a mask in rising order, for a range-based `for`.
 struct LanesOf {
@@ -58,13 +59,6 @@ struct LanesOf {
   bool operator==(const LanesOf&) const = default;
 };
 
-/// Where one register lies in a warp's register file, in bytes.
-enum class Slot : U32 {};
-
-/// How a slot holds its 32 values: as one Mask, or as an array of 32-bit or 64-bit words. A
-/// narrower value lies in the low bits of a 32-bit word, and the bits above it mean nothing.
-enum class Width : U8 { predicate, bits32, bits64 };
-
 template <class T>
 T load_from(const std::byte* bytes) {
   T value;
@@ -76,42 +70,5 @@ template <class T>
 void store_to(std::byte* bytes, T value) {
   std::memcpy(bytes, &value, sizeof value);
 }
-
-class RegisterFile {
- public:
-  explicit RegisterFile(std::size_t bytes) : lines_(bytes / sizeof(CacheLine) + 1) {}
-
-  std::byte* at(Slot slot) {
-    return reinterpret_cast<std::byte*>(lines_.data()) + static_cast<U32>(slot);
-  }
-
-  template <class T>
-  T get(Slot slot, unsigned lane) {
-    static_assert(sizeof(T) >= sizeof(U32));
-    return load_from<T>(at(slot) + lane * sizeof(T));
-  }
-
-  template <class T>
-  void set(Slot slot, unsigned lane, T value) {
-    static_assert(sizeof(T) >= sizeof(U32));
-    store_to(at(slot) + lane * sizeof(T), value);
-  }
-
-  Mask predicate(Slot slot) { return load_from<Mask>(at(slot)); }
-  void set_predicate(Slot slot, Mask lanes, Mask values) {
-    store_to(at(slot), (predicate(slot) & ~lanes) | (values & lanes));
-  }
-
-  /// For when the width is known only at run time.
-  U64 get_bits(Slot slot, Width width, unsigned lane);
-  void fill(Slot slot, Width width, Mask lanes, U64 bits);
-
- private:
-  struct alignas(64) CacheLine {
-    std::array<std::byte, 64> bytes;
-  };
-
-  std::vector<CacheLine> lines_;
-};
 
 }  // namespace cukiln::cpu

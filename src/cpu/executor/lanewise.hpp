@@ -7,32 +7,11 @@
 #include <utility>
 
 #include "cpu/executor/decoder.hpp"
-#include "cpu/executor/warp.hpp"
+#include "cpu/executor/shortcuts.hpp"
+#include "cpu/executor/simd.hpp"
 
 namespace cukiln::cpu {
-
-template <class T>
-inline constexpr Width width_of = std::is_same_v<T, bool>    ? Width::predicate
-                                  : sizeof(T) == sizeof(U32) ? Width::bits32
-                                                             : Width::bits64;
-
 namespace detail {
-
-// This has to be inlined: if `values` escaped, the loop that fills it would not vectorise.
-template <class T>
-void write_lanes(std::byte* slot, Mask lanes, const Lanes<T>& values) {
-  using Word = std::conditional_t<sizeof(T) == sizeof(U32), U32, U64>;
-  if (lanes == all_lanes) {
-    for (unsigned lane = 0; lane < warp_size; ++lane)
-      store_to(slot + lane * sizeof(T), values[lane]);
-    return;
-  }
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    const Word chosen = (lanes & lane_bit[lane]) != 0 ? ~Word{0} : 0;
-    const Word kept = load_from<Word>(slot + lane * sizeof(T)) & ~chosen;
-    store_to(slot + lane * sizeof(T), kept | (std::bit_cast<Word>(values[lane]) & chosen));
-  }
-}
 
 template <class T>
 T read_lane(const std::byte* slot, unsigned lane) {
@@ -48,32 +27,34 @@ void run_lanes(Warp& warp, const Op& op, Mask lanes, std::index_sequence<positio
   RegisterFile& registers = warp.registers();
   const std::byte* const inputs[] = {registers.at(op.in[position])...};
   if constexpr (std::is_same_v<Result, bool>) {
-    Mask results = 0;
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      const bool result = Function{}(read_lane<Inputs>(inputs[position], lane)...);
-      results |= lane_bit[lane] & (result ? all_lanes : 0);
-    }
-    registers.set_predicate(op.out[0], lanes, results);
+    give_predicate(warp, op, lanes, lanes_where([&](unsigned lane) {
+                     return Function{}(read_lane<Inputs>(inputs[position], lane)...);
+                   }));
   } else {
-    alignas(32) Lanes<Result> results;
+    alignas(64) Lanes<Result> results;
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       results[lane] = Function{}(read_lane<Inputs>(inputs[position], lane)...);
     }
-    write_lanes(registers.at(op.out[0]), lanes, results);
+    registers.set(op.out[0], warp.writable(op, lanes), results);
   }
 }
 
 template <class Function, class Result, class... Inputs>
-CUKILN_LANE_LOOP void handle(Warp& warp, const Op& op, Mask lanes) {
+void handle(Warp& warp, const Op& op, Mask lanes) {
   run_lanes<Function, Result, Inputs...>(warp, op, lanes, std::index_sequence_for<Inputs...>{});
 }
 
 template <class Function, class Result, class... Inputs>
 Operation operation_for(Result (Function::*)(Inputs...) const) {
-  return {handle<Function, Result, Inputs...>,
-          width_of<Result>,
-          sizeof...(Inputs),
-          {width_of<Inputs>...}};
+  Operation operation{vectorized<handle<Function, Result, Inputs...>>(),
+                      width_of<Result>,
+                      sizeof...(Inputs),
+                      {width_of<Inputs>...}};
+  if constexpr (!(std::is_same_v<Inputs, bool> || ...)) {
+    operation.shortcut =
+        shortcut<width_of<Result>, sizeof...(Inputs), WhenUniform<Function, Result, Inputs...>>;
+  }
+  return operation;
 }
 
 }  // namespace detail

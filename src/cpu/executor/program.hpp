@@ -1,14 +1,13 @@
 #pragma once
 
-// A decoded kernel: all that decoding hands to execution.
+// A decoded kernel: all that decoding hands to the optimiser, and that to execution.
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "cpu/executor/addresses.hpp"
 #include "cpu/executor/executor.hpp"
-#include "cpu/executor/lanes.hpp"
+#include "cpu/executor/op.hpp"
 #include "ptx/syntax.hpp"
 
 namespace cukiln::cpu {
@@ -18,34 +17,6 @@ inline constexpr U32 max_block_threads = 1024;
 inline constexpr U32 max_shared_bytes = 163 * 1024;
 inline constexpr U32 max_local_bytes = 512 * 1024;
 inline constexpr U32 max_parameter_bytes = 32764;
-
-class Warp;
-struct Op;
-
-/// Carries out an op for some lanes, of which there is at least one. It writes to no others.
-using Handler = void (*)(Warp& warp, const Op& op, Mask lanes);
-
-/// What an op does to the program counters of its lanes.
-enum class Flow : U8 {
-  next,        ///< The handler runs, and they go on.
-  branch,      ///< They go to `immediate`.
-  jump,        ///< The handler sends each on its own way.
-  collective,  ///< They wait for the lanes in the mask `in[0]`; the handler then runs for all.
-  exit,
-};
-
-/// One step for a warp. An instruction decodes to one or a few.
-struct Op {
-  Handler handler = nullptr;
-  U64 immediate = 0;
-  std::array<Slot, 4> out{};
-  std::array<Slot, 5> in{};
-  Slot guard{};
-  Mask guard_flip = 0;  ///< All ones for `@!p`.
-  Flow flow = Flow::next;
-  Space space = Space::generic;
-  U8 elements = 1;  ///< Of a vector access.
-};
 
 struct Value {
   Slot slot{};
@@ -85,9 +56,30 @@ struct ThreadPlace {
 };
 
 struct SpecialRegister {
+  enum class Varies : U8 { never, by_block, by_warp, by_thread_index, by_lane };
+
   std::string_view name;
+  Varies varies;  ///< Within a launch.
   U32 (*value)(const ThreadPlace& place, unsigned axis);
-  bool names_block = false;  ///< If not, each block of a launch sees the same values.
+};
+
+struct SlotInfo {
+  enum class Kind : U8 {
+    declared,
+    temporary,        ///< Carries a value within one instruction.
+    frame,            ///< Written behind the optimiser's back, by calls.
+    launch_constant,  ///< For each thread, the same in every block.
+    block_constant,
+  };
+
+  Width width;
+  Kind kind;
+};
+
+struct SharedVariable {
+  std::string name;  ///< Empty for the system's reserved memory.
+  U32 size = 0;
+  bool is_dynamic = false;  ///< If so, the launch gives its size.
 };
 
 /// The slots that ops read and never write, filled before a block starts.
@@ -104,11 +96,15 @@ struct Presets {
     Slot slot;
     const SpecialRegister* source;
     unsigned axis;
+    bool spreads = true;  ///< As for an Op.
   };
 
   std::vector<Constant> constants;
   std::vector<Parameter> parameters;
-  std::vector<Special> specials;
+  std::vector<Special> specials;        ///< Once for a launch.
+  std::vector<Special> block_specials;  ///< For each block.
+  std::vector<Op> prologue;             ///< Computes more launch constants from those.
+  std::vector<Value> tracked;           ///< Launch constants that may be affine.
 };
 
 struct Program {
@@ -116,19 +112,22 @@ struct Program {
   U32 kernel = 0;  ///< Indexes `module->functions` and `routines`.
 
   std::vector<Op> ops;
-  std::vector<const ptx::Instruction*> origins;  ///< For each op; null if it has none.
   std::vector<std::optional<Routine>> routines;  ///< For the functions that the kernel can reach.
   std::vector<Interface> call_sites;
   std::vector<std::vector<U32>> jump_tables;
 
   Presets presets;
+  std::vector<SlotInfo> slots;  ///< By number.
   U32 register_bytes = 0;
+  U32 access_count = 0;
   Slot frame{};  ///< The local address of each lane's current frame.
+  bool uses_stack = false;
+  bool copies_asynchronously = false;
 
   std::vector<ParameterSlot> parameters;
   U32 parameter_bytes = 0;
   U32 static_shared_bytes = 0;
-  U32 dynamic_shared_offset = 0;
+  std::vector<SharedVariable> shared_variables;  ///< By window.
 };
 
 }  // namespace cukiln::cpu

@@ -1,23 +1,19 @@
 #pragma once
 
 #include <map>
-#include <vector>
 
 #include "cpu/executor/program.hpp"
 
 namespace cukiln::cpu {
 
-/// Lays out a program's register file, and notes how its preset slots are to be filled.
+/// Numbers a program's slots, and notes how the preset ones are to be filled.
 class SlotAllocator {
  public:
   explicit SlotAllocator(Program& program);
 
-  Value allocate(Width width);
-
-  /// A slot for use within one instruction. All instructions share the same few.
-  Value temporary(Width width);
+  Value declared(Width width) { return add(width, SlotInfo::Kind::declared); }
+  Value temporary(Width width) { return add(width, SlotInfo::Kind::temporary); }
   bool is_temporary(Value value) const;
-  void release_temporaries() { temporaries_in_use_ = {}; }
 
   Value constant(Width width, U64 bits);
   Value parameter(Width width, U32 offset);
@@ -27,13 +23,11 @@ class SlotAllocator {
   Value carry() const { return carry_; }
 
  private:
-  Slot extend(U32 bytes);
+  Value add(Width width, SlotInfo::Kind kind);
 
   Program& program_;
-  U32 next_predicate_ = 0;
-  std::array<std::vector<Slot>, 3> temporaries_;
-  std::array<std::size_t, 3> temporaries_in_use_{};
   std::map<std::pair<Width, U64>, Value> constants_;
+  std::map<std::pair<Width, U32>, Value> parameters_;
   Value carry_;
 };
 

@@ -1,7 +1,5 @@
 #include "cpu/executor/warp.hpp"
 
-#include <algorithm>
-
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -11,125 +9,145 @@ Warp::Warp(const Program& program, Block& block, unsigned index, Mask threads)
       program_(program),
       block_(block),
       index_(index),
-      threads_(threads) {}
+      threads_(threads),
+      live_(threads) {}
 
-void Warp::start() {
+void Warp::prepare(const LaunchShape& shape, std::span<const std::byte> parameters) {
+  const Presets& presets = program_.presets;
+  for (const auto& [value, bits] : presets.constants) {
+    registers_.fill(value.slot, value.width, all_lanes, bits);
+  }
+  for (const auto& [value, offset] : presets.parameters) {
+    const std::byte* bytes = &parameters[offset];
+    const U64 bits = value.width == Width::bits64 ? load_from<U64>(bytes) : load_from<U32>(bytes);
+    registers_.fill(value.slot, value.width, all_lanes, bits);
+  }
+  for (const Presets::Special& special : presets.specials) {
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      const ThreadPlace place{shape, {}, index_ * warp_size + lane};
+      registers_.set(special.slot, lane, special.source->value(place, special.axis));
+    }
+  }
+  for (const Op& op : presets.prologue) op.handler(*this, op, all_lanes);
+  for (const auto [slot, width] : presets.tracked) registers_.find_affine(slot, width, threads_);
+}
+
+void Warp::start(std::span<const U32> block_values) {
+  for (std::size_t i = 0; i < block_values.size(); ++i) {
+    const Presets::Special& special = program_.presets.block_specials[i];
+    registers_.set_affine(special.slot, Width::bits32, {block_values[i], 0});
+    if (special.spreads) registers_.spread(special.slot);
+  }
   const Routine& kernel = *program_.routines[program_.kernel];
-  counters_.fill(kernel.entry);
-  live_ = ready_ = threads_;
-  deferred_ = 0;
-  if (kernel.frame_bytes == 0 && program_.call_sites.empty()) return;
-  for (const unsigned lane : LanesOf{threads_}) stacks_[lane].reset(kernel);
-  registers_.fill(program_.frame, Width::bits32, all_lanes, 0);
+  live_ = threads_;
+  ready_.add({&program_.ops[kernel.entry], threads_});
+  if (program_.copies_asynchronously) {
+    for (AsyncCopies& copies : async_copies_) copies.pending.clear();
+  }
+  if (program_.uses_stack) {
+    for (const unsigned lane : LanesOf{threads_}) stacks_[lane].reset(kernel);
+    registers_.fill(program_.frame, Width::bits32, all_lanes, 0);
+  }
 }
 
 void Warp::run() {
   budget_ = turn_budget;
   turn_is_over_ = false;
-  while (can_run() && !turn_is_over_) run_group(lowest_group());
+  while (can_run() && !turn_is_over_) {
+    if (ready_.empty()) {
+      while (!deferred_.empty()) ready_.add(deferred_.take_earliest());
+    }
+    const Group group = ready_.take_earliest();
+    run_group(group.op, group.lanes);
+  }
 }
 
-Warp::Group Warp::lowest_group() {
-  if ((ready_ & ~deferred_) == 0) deferred_ = 0;
-  const Mask candidates = ready_ & ~deferred_;
-
-  Lanes<U32> counters;
-  Group group{0, UINT32_MAX, UINT32_MAX};
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    counters[lane] = counters_[lane] | ((candidates & lane_bit[lane]) != 0 ? 0 : UINT32_MAX);
-    group.counter = std::min(group.counter, counters[lane]);
-  }
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    const U32 is_member = counters[lane] == group.counter ? UINT32_MAX : 0;
-    group.lanes |= lane_bit[lane] & is_member;
-    group.next_counter = std::min(group.next_counter, counters[lane] | is_member);
-  }
-  return group;
-}
-
-// While the group stays together, its counter is a local variable and the lanes' own are stale.
-void Warp::run_group(Group group) {
+// Runs until the group splits, waits, or reaches or passes other lanes.
+void Warp::run_group(const Op* op, Mask group) {
   const Op* const ops = program_.ops.data();
-  U32 counter = group.counter;
-  while (counter < group.next_counter) {
-    const Op& op = ops[counter];
-    const Mask lanes = group.lanes & (registers_.predicate(op.guard) ^ op.guard_flip);
+  const Op* const others = ready_.empty() ? ops + program_.ops.size() : ready_.earliest().op;
+  while (op < others) {
+    if (op->run_length != 0) {
+      for (const Op* const end = op + op->run_length; op != end; ++op) {
+        op->handler(*this, *op, group);
+      }
+      continue;
+    }
+    const Mask lanes = op->guard == Slot::none
+                           ? group
+                           : group & (registers_.predicate(op->guard) ^ op->guard_flip);
     if (lanes == 0) {
-      ++counter;
-    } else if (op.flow == Flow::next) [[likely]] {
-      op.handler(*this, op, lanes);
-      ++counter;
-    } else if (op.flow == Flow::branch && lanes == group.lanes) {
-      if (op.immediate <= counter) spend_budget(lanes);
-      counter = op.immediate;
+      ++op;
+    } else if (op->flow == Flow::branch && lanes == group) {
+      const Op* const target = ops + op->immediate;
+      if (target <= op) spend_budget();
+      op = target;
       if (turn_is_over_) break;
+    } else if (op->flow == Flow::next) {
+      op->handler(*this, *op, lanes);
+      ++op;
     } else {
-      move(group.lanes, counter + 1);
-      return divert(op, counter, lanes);
+      if (lanes != group) ready_.add({op + 1, group & ~lanes});
+      return divert(*op, lanes);
     }
   }
-  move(group.lanes, counter);
-}
-
-void Warp::divert(const Op& op, U32 counter, Mask lanes) {
-  if (op.flow == Flow::branch) {
-    move(lanes, op.immediate);
-    if (op.immediate <= counter) spend_budget(lanes);
-  } else if (op.flow == Flow::jump) {
-    op.handler(*this, op, lanes);
-    spend_budget(lanes);
-  } else {
-    move(lanes, counter);
-    ready_ &= ~lanes;
-    if (op.flow == Flow::exit) live_ &= ~lanes;
-    complete_collectives();
-  }
-}
-
-void Warp::move(Mask lanes, U32 counter) {
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    counters_[lane] = (lanes & lane_bit[lane]) != 0 ? counter : counters_[lane];
-  }
+  go_to(op, group);
 }
 
 // Lanes that loop for long may be waiting for others, which the lowest counter alone would starve.
-void Warp::spend_budget(Mask lanes) {
-  if (--budget_ > 0) return;
-  deferred_ |= lanes;
-  turn_is_over_ = true;
-}
-
-// A collective needs every live lane of its mask at one of the same kind with the same mask.
-void Warp::complete_collectives() {
-  const auto members_of = [this](unsigned lane) {
-    return registers_.get<Mask>(op_of(lane).in[0], lane) & live_;
-  };
-  for (Mask waiting = live_ & ~ready_; waiting != 0;) {
-    const unsigned leader = first_lane(waiting);
-    const Op& op = op_of(leader);
-    const Mask members = members_of(leader);
-    if ((members & lane_bit[leader]) == 0) {
-      trap(op, leader, driver::Status::illegal_instruction,
-           format("lane {} is not in the mask that it gave to a warp-wide operation", leader));
-    }
-    Mask arrived = 0;
-    for (const unsigned lane : LanesOf{waiting & members}) {
-      if (op_of(lane).handler == op.handler && members_of(lane) == members) {
-        arrived |= lane_bit[lane];
-      }
-    }
-    waiting &= ~arrived;
-    if (arrived != members) continue;
-
-    op.handler(*this, op, members);
-    for (const unsigned lane : LanesOf{members}) ++counters_[lane];
-    ready_ |= members;
+void Warp::divert(const Op& op, Mask lanes) {
+  if (op.flow == Flow::branch) {
+    const Op* const target = &program_.ops[op.immediate];
+    if (target <= &op) spend_budget();
+    go_to(target, lanes);
+  } else if (op.flow == Flow::jump) {
+    spend_budget();
+    op.handler(*this, op, lanes);
+  } else {
+    op.flow == Flow::exit ? void(live_ &= ~lanes) : waiting_.add({&op, lanes});
+    if (!waiting_.empty()) complete_collectives();
   }
 }
 
+void Warp::complete_collectives() {
+  for (Mask settled = 0; !waiting_.empty();) {
+    const auto is_open = [&](Group group) { return (group.lanes & ~settled) != 0; };
+    const Group* open = std::ranges::find_if(waiting_, is_open);
+    if (open == waiting_.end()) return;
+    settled |= complete_collective(*open->op, first_lane(open->lanes & ~settled));
+  }
+}
+
+// A collective needs every live lane of its mask at one of the same kind with the same mask. Gives
+// those that have come, whether they are all or not.
+Mask Warp::complete_collective(const Op& op, unsigned leader) {
+  const Mask live = live_;
+  const Mask members = registers_.get<Mask>(op.in[0], leader) & live;
+  if ((members & lane_bit[leader]) == 0) {
+    trap(op, leader, driver::Status::illegal_instruction,
+         format("lane {} is not in the mask that it gave to a warp-wide operation", leader));
+  }
+  Mask arrived = 0;
+  participants_.clear();
+  for (const Group group : waiting_) {
+    if (group.op->handler != op.handler) continue;
+    const Mask lanes = group.lanes & members & lanes_where([&](unsigned lane) {
+                         return (registers_.get<Mask>(group.op->in[0], lane) & live) == members;
+                       });
+    if (lanes != 0) participants_.add({group.op, lanes});
+    arrived |= lanes;
+  }
+  if (arrived != members) return arrived;
+
+  op.handler(*this, op, members);
+  waiting_.remove(members);
+  for (const Group group : participants_) ready_.add({group.op + 1, group.lanes});
+  return members;
+}
+
 void Warp::trap_deadlock() const {
-  const unsigned lane = first_lane(live_);
-  trap(barrier_ != nullptr ? *barrier_ : op_of(lane), lane, driver::Status::launch_failed,
+  const Group stuck = barrier_ != nullptr ? Group{barrier_, live_} : waiting_.earliest();
+  trap(*stuck.op, first_lane(stuck.lanes), driver::Status::launch_failed,
        "a barrier can never complete: the threads that it needs have exited or wait elsewhere");
 }
 

@@ -3,7 +3,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "cpu/executor/async_copies.hpp"
 #include "cpu/executor/call_stack.hpp"
+#include "cpu/executor/groups.hpp"
 #include "cpu/executor/program.hpp"
 
 namespace cukiln::cpu {
@@ -32,13 +34,16 @@ class Warp {
  public:
   Warp(const Program& program, Block& block, unsigned index, Mask threads);
 
-  /// Puts every thread at the kernel's first op.
-  void start();
+  /// Fills the slots that stay the same from block to block.
+  void prepare(const LaunchShape& shape, std::span<const std::byte> parameters);
+
+  /// Puts every thread at the kernel's first op. The values are those of `block_specials`.
+  void start(std::span<const U32> block_values);
 
   /// Runs until no lane can, or until it is another warp's turn.
   void run();
 
-  bool can_run() const { return ready_ != 0 && barrier_ == nullptr; }
+  bool can_run() const { return barrier_ == nullptr && !(ready_.empty() && deferred_.empty()); }
   bool has_exited() const { return live_ == 0; }
 
   /// Reports what the warp is waiting for in vain.
@@ -50,13 +55,20 @@ class Warp {
   const Program& program() const { return program_; }
   Block& block() const { return block_; }
   unsigned index() const { return index_; }
+  Mask live() const { return live_; }
   CallStack& stack(unsigned lane) { return stacks_[lane]; }
+  AsyncCopies& async_copies(unsigned lane) { return async_copies_[lane]; }
 
-  /// For a jump, the op after it, which the handler replaces.
-  U32& program_counter(unsigned lane) { return counters_[lane]; }
+  /// The lanes to which an op that runs for `lanes` may write its results.
+  Mask writable(const Op& op, Mask lanes) const { return lanes | op.spare_lanes | ~live_; }
 
-  /// The lanes of a collective may stand at different ops, each with its own operands.
-  const Op& op_of(unsigned lane) const { return program_.ops[counters_[lane]]; }
+  /// For a jump: where some of its lanes go on.
+  void go_to(const Op* target, Mask lanes) {
+    (turn_is_over_ ? deferred_ : ready_).add({target, lanes});
+  }
+
+  /// For a collective: its lanes, which may stand at different ops, each with its own operands.
+  const Groups& participants() const { return participants_; }
 
   /// Notes an op that waiting loops are made of, so that such a loop gives way early.
   void note_polling() { budget_ -= polling_cost; }
@@ -76,36 +88,31 @@ class Warp {
   static constexpr int turn_budget = 4096;
   static constexpr int polling_cost = 256;
 
-  /// Lanes that run together.
-  struct Group {
-    Mask lanes;
-    U32 counter;
-    U32 next_counter;  ///< Where the nearest lanes ahead stand.
-  };
-
-  Group lowest_group();
-  void run_group(Group group);
-  void divert(const Op& op, U32 counter, Mask lanes);
-  void move(Mask lanes, U32 counter);
-  void spend_budget(Mask lanes);
+  void run_group(const Op* op, Mask group);
+  void divert(const Op& op, Mask lanes);
+  void spend_budget() { turn_is_over_ = --budget_ <= 0; }
   void complete_collectives();
+  Mask complete_collective(const Op& op, unsigned leader);
 
   RegisterFile registers_;
   const Program& program_;
   Block& block_;
   unsigned index_;
   Mask threads_;
-
-  Lanes<U32> counters_{};
-  Mask live_ = 0;
-  Mask ready_ = 0;     ///< Live, and not waiting at a collective.
-  Mask deferred_ = 0;  ///< Used up a turn, and run again only when no other lane can.
+  Mask live_;
   int budget_ = 0;
   bool turn_is_over_ = false;
-
   const Op* barrier_ = nullptr;
   Votes votes_;
+
+  // Each live lane is in one of these three, unless it is running.
+  Groups ready_;
+  Groups deferred_;  ///< Used up a turn, and run again only when no other lane can.
+  Groups waiting_;   ///< At a collective.
+
+  Groups participants_;
   Lanes<CallStack> stacks_;
+  Lanes<AsyncCopies> async_copies_;
 };
 
 }  // namespace cukiln::cpu

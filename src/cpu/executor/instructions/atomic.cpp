@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "cpu/executor/access.hpp"
+#include "cpu/executor/block.hpp"
+#include "cpu/executor/coalescing.hpp"
 #include "cpu/executor/instructions/families.hpp"
 #include "cpu/executor/instructions/halves.hpp"
 
@@ -13,12 +14,12 @@ namespace {
 /// Replaces each lane's T in memory with `Function{}(old, b, c)`, and gives the old one.
 template <class T, class Function, bool is_polling>
 void update(Warp& warp, const Op& op, Mask lanes) {
-  using Word = std::conditional_t<sizeof(T) < sizeof(U32), U32, T>;
+  using Held = std::conditional_t<sizeof(T) < sizeof(U32), U32, T>;
   RegisterFile& registers = warp.registers();
   const Lanes<std::byte*> hosts = locate(warp, op, lanes, sizeof(T), Access::update);
   for (const unsigned lane : LanesOf{lanes}) {
-    const auto b = static_cast<T>(registers.get<Word>(op.in[1], lane));
-    const auto c = static_cast<T>(registers.get<Word>(op.in[2], lane));
+    const auto b = static_cast<T>(registers.get<Held>(op.in[1], lane));
+    const auto c = static_cast<T>(registers.get<Held>(op.in[2], lane));
     const std::atomic_ref<T> cell(*reinterpret_cast<T*>(hosts[lane]));
     T old = cell.load(std::memory_order_relaxed);
     if (op.space == Space::shared) {
@@ -28,7 +29,7 @@ void update(Warp& warp, const Op& op, Mask lanes) {
       while (!cell.compare_exchange_weak(old, Function{}(old, b, c))) {
       }
     }
-    registers.set<Word>(op.out[0], lane, old);
+    registers.set<Held>(op.out[0], lane, old);
   }
   if (is_polling) warp.note_polling();
 }
@@ -72,11 +73,10 @@ Handler addition(Type type) {
   return updating_bits(type, add);
 }
 
-/// The handler for any operation but `cas`, or null.
+/// The handler for any operation but `cas` and `exch`, or null.
 Handler take_operation(Decoder& d, Type type) {
   if (d.take("add")) return addition(type);
   if (type.is_float()) return nullptr;
-  if (d.take("exch")) return updating_bits<true>(type, []<class T>(T, T b, T) { return b; });
   if (d.take("and")) return updating_bits(type, []<class T>(T a, T b, T) { return a & b; });
   if (d.take("or")) return updating_bits(type, []<class T>(T a, T b, T) { return a | b; });
   if (d.take("xor")) return updating_bits(type, []<class T>(T a, T b, T) { return a ^ b; });
@@ -91,6 +91,10 @@ Handler take_operation(Decoder& d, Type type) {
   return nullptr;
 }
 
+Handler exchange(Type type) {
+  return updating_bits<true>(type, []<class T>(T, T b, T) { return b; });
+}
+
 Handler compare_and_swap(Type type) {
   const auto swap = []<class T>(T a, T b, T c) { return a == b ? c : a; };
   return type.bits == 16 ? updating<U16, true>(swap) : updating_bits<true>(type, swap);
@@ -101,28 +105,35 @@ void decode_atomic(Decoder& d) {
   const std::size_t first = d.opcode() == "atom" ? 1 : 0;
   const Space space = d.take_space();
   const Type type = d.type();
-  take_ordering(d);
+  const bool is_ordered = take_ordering(d);
   d.take("noftz");
+  take_cache_hints(d, d.operand_count() - 1);
   const bool swaps = d.take("cas");
-  const Handler handler = swaps ? compare_and_swap(type) : take_operation(d, type);
+  const bool exchanges = d.take("exch");
+  const Handler handler = swaps       ? compare_and_swap(type)
+                          : exchanges ? exchange(type)
+                                      : take_operation(d, type);
   if (handler == nullptr || d.take_any({"v2", "v4", "v8"})) d.refuse();
 
   const Address address = d.address(d.operand(first), space);
   const Value b = d.read(first + 1, type);
   const Value c = swaps ? d.read(first + 2, type) : b;
   Op& op = emit_access(d, handler, address);
+  op.strength = swaps || exchanges || is_ordered ? Strength::signal : Strength::atomic;
   op.in[1] = b.slot;
   op.in[2] = c.slot;
   const Value old = d.result(slot_width(type));
   if (first != 0) d.write(type, old);
 }
 
-void fence(Warp& /*warp*/, const Op& /*op*/, Mask /*lanes*/) {
+void fence(Warp& warp, const Op& /*op*/, Mask /*lanes*/) {
+  if (SharedChecker* checker = warp.block().checker()) checker->note_fence();
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 void decode_fence(Decoder& d) {
   d.take_any({"sc", "gl"});
+  if (d.take("proxy")) d.take_one({"alias"});
   take_ordering(d);
   emit_fence(d);
 }

@@ -2,6 +2,7 @@
 
 #include "cpu/executor/block.hpp"
 #include "cpu/executor/instructions/families.hpp"
+#include "cpu/executor/simd.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -11,25 +12,26 @@ namespace {
 template <bool waits>
 void arrive(Warp& warp, const Op& op, Mask lanes) {
   RegisterFile& registers = warp.registers();
-  const unsigned leader = first_lane(lanes);
-  const U32 barrier = registers.get<U32>(op.in[1], leader);
-  Votes votes;
-  for (const unsigned lane : LanesOf{lanes}) {
-    const Op& own = warp.op_of(lane);
-    const U32 named = registers.get<U32>(own.in[1], lane);
-    if (named >= Block::barrier_count) {
-      warp.trap(own, lane, driver::Status::illegal_instruction,
-                format("there is no barrier {}", named));
+  const auto [first_op, first_lanes] = warp.participants().earliest();
+  const unsigned leader = first_lane(first_lanes);
+  const U32 barrier = registers.get<U32>(first_op->in[1], leader);
+  if (barrier >= Block::barrier_count) {
+    warp.trap(*first_op, leader, driver::Status::illegal_instruction,
+              format("there is no barrier {}", barrier));
+  }
+  Votes votes{static_cast<U32>(std::popcount(lanes))};
+  for (const Group group : warp.participants()) {
+    const auto named = [&](unsigned lane) { return registers.get<U32>(group.op->in[1], lane); };
+    const auto strays = [&](unsigned lane) { return named(lane) != barrier; };
+    if (const Mask astray = group.lanes & lanes_where(strays)) {
+      warp.trap(*group.op, first_lane(astray), driver::Status::launch_failed,
+                format("threads of one warp wait at both barrier {} and {}", barrier,
+                       named(first_lane(astray))));
     }
-    if (named != barrier) {
-      warp.trap(own, lane, driver::Status::launch_failed,
-                format("threads of one warp wait at both barrier {} and {}", barrier, named));
-    }
-    ++votes.cast;
-    votes.in_favour += registers.predicate(own.in[3]) >> lane & 1;
+    votes.in_favour += std::popcount(group.lanes & registers.predicate(group.op->in[3]));
   }
   if (waits) warp.wait_at_barrier(op);
-  warp.block().arrive(warp, barrier, registers.get<U32>(op.in[2], leader), waits, votes);
+  warp.block().arrive(warp, barrier, registers.get<U32>(first_op->in[2], leader), waits, votes);
 }
 
 void count_votes(Warp& warp, const Op& op, Mask lanes) {
@@ -43,8 +45,9 @@ void judge_votes(Warp& warp, const Op& op, Mask lanes) {
   warp.registers().fill(op.out[0], Width::predicate, lanes, carried);
 }
 
-/// Gathering the lanes is all there is to `bar.warp.sync`.
-void meet(Warp& /*warp*/, const Op& /*op*/, Mask /*lanes*/) {}
+void meet(Warp& warp, const Op& /*op*/, Mask lanes) {
+  if (SharedChecker* checker = warp.block().checker()) checker->meet(warp, lanes);
+}
 
 void emit_arrival(Decoder& d, Handler handler, std::size_t first, bool has_count, Value vote) {
   d.emit(handler,
@@ -59,7 +62,7 @@ void decode_reduction(Decoder& d) {
   const Type type = d.type();
   if (type != (tally == count_votes ? ptx::u32 : ptx::pred)) d.refuse();
   const bool has_count = d.operand_count() > 3;
-  emit_arrival(d, arrive<true>, 1, has_count, d.read(has_count ? 3 : 2, ptx::pred));
+  emit_arrival(d, vectorized<arrive<true>>(), 1, has_count, d.read(has_count ? 3 : 2, ptx::pred));
   d.emit(tally);
   d.write(type, d.result(slot_width(type)));
 }
@@ -74,7 +77,8 @@ void decode_barrier(Decoder& d) {
   d.take("cta");
   d.take("aligned");
   if (d.take("red")) return decode_reduction(d);
-  const Handler handler = d.take_one({"sync", "arrive"}) == 0 ? arrive<true> : arrive<false>;
+  const Handler handler = d.take_one({"sync", "arrive"}) == 0 ? vectorized<arrive<true>>()
+                                                              : vectorized<arrive<false>>();
   emit_arrival(d, handler, 0, d.operand_count() > 1, d.constant(ptx::pred, 0));
 }
 

@@ -72,9 +72,8 @@ void decode_bfind(Decoder& d) {
 
 // Unlike the host's, these shifts take any amount.
 void decode_shl(Decoder& d) {
-  const auto shift = []<class T>(T x, U32 n) -> T { return n < bits_in<T> ? x << n : 0; };
   const Type type = whole_slot(d.integer_type());
-  d.write(type, d.apply(on_unsigned(type, shift), {d.read(1, type), d.read(2, ptx::u32)}));
+  d.write(type, d.apply(left_shift(slot_width(type)), {d.read(1, type), d.read(2, ptx::u32)}));
 }
 
 void decode_shr(Decoder& d) {

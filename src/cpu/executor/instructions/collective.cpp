@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cpu/executor/instructions/families.hpp"
+#include "cpu/executor/simd.hpp"
 #include "cpu/executor/warp.hpp"
 
 namespace cukiln::cpu {
@@ -11,21 +12,22 @@ namespace {
 
 /// Each lane's `in[1]`. The manual leaves those of other lanes undefined, and they are zero here.
 template <class T>
-Lanes<T> gather(Warp& warp, Mask lanes) {
+Lanes<T> gather(Warp& warp) {
   Lanes<T> values{};
-  for (const unsigned lane : LanesOf{lanes}) {
-    values[lane] = warp.registers().get<T>(warp.op_of(lane).in[1], lane);
+  for (const auto [op, lanes] : warp.participants()) {
+    const std::byte* words = warp.registers().at(op->in[1]);
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      const T chosen = (lanes & lane_bit[lane]) != 0 ? ~T{0} : 0;
+      values[lane] |= load_from<T>(words + lane * sizeof(T)) & chosen;
+    }
   }
   return values;
 }
 
-void give(Warp& warp, unsigned lane, U32 value) {
-  warp.registers().set(warp.op_of(lane).out[0], lane, value);
-}
-
-void give_predicate(Warp& warp, unsigned lane, std::size_t position, bool value) {
-  const Slot slot = warp.op_of(lane).out[position];
-  warp.registers().set_predicate(slot, lane_bit[lane], value ? all_lanes : 0);
+void give_to_all(Warp& warp, U32 value) {
+  for (const auto [op, lanes] : warp.participants()) {
+    warp.registers().fill(op->out[0], Width::bits32, lanes, value);
+  }
 }
 
 /// Writes a 32-bit result and a predicate to a destination of the form `d` or `d|p`.
@@ -41,30 +43,38 @@ void write_results(Decoder& d) {
 enum class Shuffle : U8 { up, down, butterfly, index };
 
 template <Shuffle mode>
-void shuffle(Warp& warp, const Op& /*op*/, Mask lanes) {
-  const Lanes<U32> values = gather<U32>(warp, lanes);
-  for (const unsigned lane : LanesOf{lanes}) {
-    const Op& own = warp.op_of(lane);
-    const int self = static_cast<int>(lane);
-    const int offset = warp.registers().get<S32>(own.in[2], lane) & 31;
-    const int control = warp.registers().get<S32>(own.in[3], lane);
-    const int segment_bits = control >> 8 & 31;
-    const int segment = self & segment_bits;
-    const int limit = segment | (control & 31 & ~segment_bits);
+void shuffle(Warp& warp, const Op& /*op*/, Mask /*lanes*/) {
+  RegisterFile& registers = warp.registers();
+  const Lanes<U32> values = gather<U32>(warp);
+  for (const Group group : warp.participants()) {
+    Lanes<int> sources;
+    const Mask in_range = lanes_where([&](unsigned lane) {
+      const int self = static_cast<int>(lane);
+      const int offset = registers.get<S32>(group.op->in[2], lane) & 31;
+      const int control = registers.get<S32>(group.op->in[3], lane);
+      const int segment_bits = control >> 8 & 31;
+      const int segment = self & segment_bits;
+      const int limit = segment | (control & 31 & ~segment_bits);
 
-    const int source = mode == Shuffle::up          ? self - offset
-                       : mode == Shuffle::down      ? self + offset
-                       : mode == Shuffle::butterfly ? self ^ offset
-                                                    : segment | (offset & ~segment_bits);
-    const bool in_range = mode == Shuffle::up ? source >= limit : source <= limit;
-    give(warp, lane, values[in_range ? source : self]);
-    give_predicate(warp, lane, 1, in_range);
+      const int source = mode == Shuffle::up          ? self - offset
+                         : mode == Shuffle::down      ? self + offset
+                         : mode == Shuffle::butterfly ? self ^ offset
+                                                      : segment | (offset & ~segment_bits);
+      const bool is_in_range = mode == Shuffle::up ? source >= limit : source <= limit;
+      sources[lane] = is_in_range ? source : self;
+      return is_in_range;
+    });
+    Lanes<U32> results;
+    for (unsigned lane = 0; lane < warp_size; ++lane) results[lane] = values[sources[lane]];
+    registers.set(group.op->out[0], group.lanes, results);
+    registers.set_predicate(group.op->out[1], group.lanes, in_range);
   }
 }
 
 void decode_shfl(Decoder& d) {
-  constexpr Handler handlers[] = {shuffle<Shuffle::up>, shuffle<Shuffle::down>,
-                                  shuffle<Shuffle::butterfly>, shuffle<Shuffle::index>};
+  const Handler handlers[] = {
+      vectorized<shuffle<Shuffle::up>>(), vectorized<shuffle<Shuffle::down>>(),
+      vectorized<shuffle<Shuffle::butterfly>>(), vectorized<shuffle<Shuffle::index>>()};
   d.take_one({"sync"});
   const Type type = d.type();
   if (type.bits != 32) d.refuse();
@@ -79,13 +89,14 @@ enum class Vote : U8 { all, any, uniform, ballot };
 template <Vote mode>
 void vote(Warp& warp, const Op& /*op*/, Mask lanes) {
   Mask ballot = 0;
-  for (const unsigned lane : LanesOf{lanes}) {
-    ballot |= warp.registers().predicate(warp.op_of(lane).in[1]) & lane_bit[lane];
+  for (const auto [op, voters] : warp.participants()) {
+    ballot |= warp.registers().predicate(op->in[1]) & voters;
   }
+  if (mode == Vote::ballot) return give_to_all(warp, ballot);
   const bool carried =
       mode == Vote::any ? ballot != 0 : ballot == lanes || (mode == Vote::uniform && ballot == 0);
-  for (const unsigned lane : LanesOf{lanes}) {
-    mode == Vote::ballot ? give(warp, lane, ballot) : give_predicate(warp, lane, 0, carried);
+  for (const auto [op, voters] : warp.participants()) {
+    warp.registers().fill(op->out[0], Width::predicate, voters, carried);
   }
 }
 
@@ -102,14 +113,14 @@ void decode_vote(Decoder& d) {
 
 template <class T, bool needs_all>
 void match(Warp& warp, const Op& /*op*/, Mask lanes) {
-  const Lanes<T> values = gather<T>(warp, lanes);
-  for (const unsigned lane : LanesOf{lanes}) {
-    Mask same = 0;
-    for (const unsigned other : LanesOf{lanes}) {
-      if (values[other] == values[lane]) same |= lane_bit[other];
+  const Lanes<T> values = gather<T>(warp);
+  for (const auto [op, own_lanes] : warp.participants()) {
+    for (const unsigned lane : LanesOf{own_lanes}) {
+      const Mask same =
+          lanes & lanes_where([&](unsigned other) { return values[other] == values[lane]; });
+      warp.registers().set(op->out[0], lane, needs_all && same != lanes ? 0 : same);
+      warp.registers().fill(op->out[1], Width::predicate, lane_bit[lane], same == lanes);
     }
-    give(warp, lane, needs_all && same != lanes ? 0 : same);
-    give_predicate(warp, lane, 1, same == lanes);
   }
 }
 
@@ -126,11 +137,11 @@ void decode_match(Decoder& d) {
 template <class T, class Function>
 Handler reduction(Function /*function*/) {
   return [](Warp& warp, const Op& /*op*/, Mask lanes) {
-    const Lanes<T> values = gather<T>(warp, lanes);
+    const Lanes<T> values = gather<T>(warp);
     T total = values[first_lane(lanes)];
     for (const unsigned lane : LanesOf{lanes & (lanes - 1)})
       total = Function{}(total, values[lane]);
-    for (const unsigned lane : LanesOf{lanes}) give(warp, lane, total);
+    give_to_all(warp, total);
   };
 }
 

@@ -8,8 +8,6 @@
 namespace cukiln::cpu {
 namespace {
 
-enum class Test : U8 { equal, unequal, less, at_most, less_or_greater, ordered };
-
 /// Each comparison is one of a few tests, perhaps with its operands swapped or its result negated.
 struct Comparison {
   std::string_view name;
@@ -44,14 +42,12 @@ constexpr Comparison float_comparisons[] = {
 };
 
 Operation operation_for(Test test, Type type) {
-  const auto on_numbers = [type](auto function) {
-    return type.is_float() ? on_floats(type, function) : on_integers(type, function);
-  };
+  if (!type.is_float()) return integer_comparison(test, type);
   switch (test) {
-    case Test::equal: return on_numbers([]<class T>(T a, T b) { return a == b; });
-    case Test::unequal: return on_numbers([]<class T>(T a, T b) { return a != b; });
-    case Test::less: return on_numbers([]<class T>(T a, T b) { return a < b; });
-    case Test::at_most: return on_numbers([]<class T>(T a, T b) { return a <= b; });
+    case Test::equal: return on_floats(type, []<class T>(T a, T b) { return a == b; });
+    case Test::unequal: return on_floats(type, []<class T>(T a, T b) { return a != b; });
+    case Test::less: return on_floats(type, []<class T>(T a, T b) { return a < b; });
+    case Test::at_most: return on_floats(type, []<class T>(T a, T b) { return a <= b; });
     case Test::less_or_greater:
       return on_floats(type, []<class T>(T a, T b) { return a < b || a > b; });
     default: return on_floats(type, []<class T>(T a, T b) { return a < b || a >= b; });

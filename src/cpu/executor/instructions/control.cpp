@@ -22,7 +22,7 @@ void jump_through_table(Warp& warp, const Op& op, Mask lanes) {
       warp.trap(op, lane, Status::invalid_pc,
                 format("a jump to entry {} of a table of {}", index, table.size()));
     }
-    warp.program_counter(lane) = table[index];
+    warp.go_to(&warp.program().ops[table[index]], lane_bit[lane]);
   }
 }
 
@@ -45,12 +45,11 @@ void call(Warp& warp, const Op& op, Mask lanes) {
     }
     const Routine& callee = *program.routines[index];
     CallStack& stack = warp.stack(lane);
-    U32& counter = warp.program_counter(lane);
-    if (!stack.push(callee, program.call_sites[op.immediate], counter, registers, lane)) {
+    if (!stack.push(callee, program.call_sites[op.immediate], op, registers, lane)) {
       warp.trap(op, lane, Status::hardware_stack_error,
                 format("stack overflow: calls need more than {} bytes", max_local_bytes));
     }
-    counter = callee.entry;
+    warp.go_to(&program.ops[callee.entry], lane_bit[lane]);
     registers.set(program.frame, lane, stack.frame());
   }
 }
@@ -58,7 +57,7 @@ void call(Warp& warp, const Op& op, Mask lanes) {
 void return_to_caller(Warp& warp, const Op& /*op*/, Mask lanes) {
   for (const unsigned lane : LanesOf{lanes}) {
     CallStack& stack = warp.stack(lane);
-    warp.program_counter(lane) = stack.pop(warp.registers(), lane);
+    warp.go_to(&stack.pop(warp.registers(), lane) + 1, lane_bit[lane]);
     warp.registers().set(warp.program().frame, lane, stack.frame());
   }
 }
@@ -123,6 +122,7 @@ void decode_call(Decoder& d) {
   } else {
     d.emit(call, {d.read(target, ptx::b64)}, Flow::jump).immediate = program.call_sites.size();
     program.call_sites.push_back(site);
+    program.uses_stack = true;
   }
 
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -150,11 +150,16 @@ void decode_nanosleep(Decoder& d) {
   d.emit([](Warp& warp, const Op& /*op*/, Mask /*lanes*/) { warp.note_polling(); });
 }
 
+/// There is no performance monitor to tell.
+void decode_pmevent(Decoder& d) {
+  d.take("mask");
+  d.read(0, ptx::u32);
+}
+
 constexpr Opcode opcodes[] = {
-    {"bra", decode_bra},    {"brx", decode_brx},
-    {"call", decode_call},  {"ret", decode_ret},
-    {"exit", decode_exit},  {"trap", decode_trap},
-    {"brkpt", decode_trap}, {"nanosleep", decode_nanosleep},
+    {"pmevent", decode_pmevent}, {"bra", decode_bra},    {"brx", decode_brx},
+    {"call", decode_call},       {"ret", decode_ret},    {"exit", decode_exit},
+    {"trap", decode_trap},       {"brkpt", decode_trap}, {"nanosleep", decode_nanosleep},
 };
 
 }  // namespace

@@ -19,9 +19,10 @@ void decode_by_type(Decoder& d) {
 
 DecodeFunction find_opcode(std::string_view name) {
   if (find_in(integer_opcodes(), name) && find_in(floating_opcodes(), name)) return decode_by_type;
-  for (const auto family : {move_opcodes, memory_opcodes, integer_opcodes, floating_opcodes,
-                            comparison_opcodes, control_opcodes, bit_opcodes, conversion_opcodes,
-                            atomic_opcodes, barrier_opcodes, collective_opcodes}) {
+  for (const auto family :
+       {move_opcodes, memory_opcodes, integer_opcodes, floating_opcodes, comparison_opcodes,
+        control_opcodes, bit_opcodes, conversion_opcodes, atomic_opcodes, barrier_opcodes,
+        collective_opcodes, video_opcodes, asynchronous_opcodes, stack_opcodes}) {
     if (const DecodeFunction decode = find_in(family(), name)) return decode;
   }
   return nullptr;

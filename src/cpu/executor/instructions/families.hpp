@@ -18,6 +18,7 @@ struct Opcode {
 
 using Opcodes = std::span<const Opcode>;
 
+Opcodes asynchronous_opcodes();
 Opcodes atomic_opcodes();
 Opcodes barrier_opcodes();
 Opcodes bit_opcodes();
@@ -29,6 +30,8 @@ Opcodes floating_opcodes();
 Opcodes integer_opcodes();
 Opcodes memory_opcodes();
 Opcodes move_opcodes();
+Opcodes stack_opcodes();
+Opcodes video_opcodes();
 
 /// How to decode an opcode, or null if it is not supported.
 DecodeFunction find_opcode(std::string_view name);
@@ -42,6 +45,9 @@ void emit_return(Decoder& decoder);
 Op& emit_access(Decoder& decoder, Handler handler, const Address& address);
 Value emit_load(Decoder& decoder, const Address& address, Type type);
 void emit_store(Decoder& decoder, const Address& address, Type type, Value value);
+
+/// Takes the hints for caches that the host does not have, and tells whether they have an operand.
+bool take_cache_hints(Decoder& decoder, std::size_t policy_position);
 
 /// Takes the modifiers that say how an access is ordered (ISA 8), and tells whether they order it
 /// against other accesses.

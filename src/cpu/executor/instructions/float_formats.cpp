@@ -27,7 +27,9 @@ Value apply_rounded(Decoder& d, Rounding rounding, const Operation& operation,
                     std::span<const Value> inputs) {
   if (rounding == Rounding::nearest) return d.apply(operation, inputs);
   d.emit(set_rounding).immediate = static_cast<U32>(rounding);
-  const Value result = d.apply(operation, inputs);
+  Operation rounded = operation;
+  rounded.meaning = Meaning::effect;  // So that it stays between the two changes.
+  const Value result = d.apply(rounded, inputs);
   d.emit(set_rounding).immediate = static_cast<U32>(Rounding::nearest);
   return result;
 }

@@ -56,17 +56,13 @@ enum class Part : U8 { low, high, wide };
 Value product(Decoder& d, Type type, Part part) {
   const Value a = d.read(1, type);
   const Value b = d.read(2, type);
-  const Operation low = on_unsigned(type, []<class T>(T x, T y) { return x * y; });
+  const Operation low = multiplication(slot_width(type));
   if (part == Part::low) return d.apply(low, {a, b});
   if (type.bits < 32) {
     const Value whole = d.apply(low, {a, b});
     return part == Part::wide ? whole : unpack(d, whole, type.bits, 1);
   }
-  if (part == Part::wide) {
-    return d.apply(type.is_signed() ? lanewise([](S32 x, S32 y) { return S64{x} * y; })
-                                    : lanewise([](U32 x, U32 y) { return U64{x} * y; }),
-                   {a, b});
-  }
+  if (part == Part::wide) return d.apply(wide_multiplication(type.is_signed()), {a, b});
   const auto high = []<class T>(T x, T y) {
     return static_cast<T>(Doubled<T>{x} * y >> (sizeof(T) * 8));
   };
@@ -135,32 +131,12 @@ void decode_abs(Decoder& d) {
   d.write(type, maximum(d, type, a, subtract(d, d.constant(type, 0), a)));
 }
 
-Value distance(Decoder& d, Type type, Value a, Value b) {
-  const Value larger = maximum(d, type, a, b);
-  return subtract(d, larger, minimum(d, type, a, b));
-}
-
 void decode_sad(Decoder& d) {
   const Type type = d.integer_type();
   const Value a = d.read(1, type);
   const Value b = d.read(2, type);
   const Value c = d.read(3, type);
   d.write(type, add(d, distance(d, type, a, b), c));
-}
-
-/// `vabsdiff2` and `vabsdiff4`, in the forms that CUDA's SIMD intrinsics use.
-void decode_packed_distance(Decoder& d) {
-  if (d.type(0) != ptx::u32 || d.type(1) != ptx::u32 || d.type(2) != ptx::u32) d.refuse();
-  const unsigned bits = d.opcode() == "vabsdiff4" ? 8 : 16;
-  const bool sums = d.take("add");
-  const Value c = d.read(3, ptx::u32);
-  Value result = sums ? c : d.constant(ptx::u32, 0);
-  for (unsigned i = 0; i < 32 / bits; ++i) {
-    const Value a = unpack(d, d.read(1, ptx::u32), bits, i);
-    const Value part = distance(d, ptx::u32, a, unpack(d, d.read(2, ptx::u32), bits, i));
-    result = sums || i == 0 ? add(d, result, part) : pack(d, result, part, i * bits);
-  }
-  d.write(ptx::u32, result);
 }
 
 /// `dp4a` and `dp2a`: the dot product of the parts of `a` with bytes of `b`, plus `c`.
@@ -180,26 +156,12 @@ void decode_dot_product(Decoder& d) {
 }
 
 constexpr Opcode opcodes[] = {
-    {"add", decode_sum},
-    {"addc", decode_sum},
-    {"sub", decode_sum},
-    {"subc", decode_sum},
-    {"mul", decode_product},
-    {"mad", decode_product},
-    {"madc", decode_product},
-    {"mul24", decode_product},
-    {"mad24", decode_product},
-    {"div", decode_div},
-    {"rem", decode_rem},
-    {"min", decode_extreme},
-    {"max", decode_extreme},
-    {"neg", decode_neg},
-    {"abs", decode_abs},
-    {"sad", decode_sad},
-    {"dp4a", decode_dot_product},
-    {"dp2a", decode_dot_product},
-    {"vabsdiff2", decode_packed_distance},
-    {"vabsdiff4", decode_packed_distance},
+    {"add", decode_sum},      {"addc", decode_sum},         {"sub", decode_sum},
+    {"subc", decode_sum},     {"mul", decode_product},      {"mad", decode_product},
+    {"madc", decode_product}, {"mul24", decode_product},    {"mad24", decode_product},
+    {"div", decode_div},      {"rem", decode_rem},          {"min", decode_extreme},
+    {"max", decode_extreme},  {"neg", decode_neg},          {"abs", decode_abs},
+    {"sad", decode_sad},      {"dp4a", decode_dot_product}, {"dp2a", decode_dot_product},
 };
 
 }  // namespace

@@ -12,11 +12,7 @@ template <class Function>
 void combine_predicates(Warp& warp, const Op& op, Mask lanes) {
   RegisterFile& registers = warp.registers();
   const Mask result = Function{}(registers.predicate(op.in[0]), registers.predicate(op.in[1]));
-  registers.set_predicate(op.out[0], lanes, result);
-}
-
-void copy_predicate(Warp& warp, const Op& op, Mask lanes) {
-  warp.registers().set_predicate(op.out[0], lanes, warp.registers().predicate(op.in[0]));
+  give_predicate(warp, op, lanes, result);
 }
 
 template <class Function>
@@ -28,18 +24,9 @@ Value logic(Decoder& d, Value a, Value b, Function function) {
 
 }  // namespace
 
-Operation copy_operation(Width width) {
-  if (width == Width::predicate) return {copy_predicate, width, 1, {width}};
-  return on_unsigned(type_of({{}, width}), []<class T>(T a) { return a; });
-}
+Value add(Decoder& d, Value a, Value b) { return d.apply(addition(a.width), {a, b}); }
 
-Value add(Decoder& d, Value a, Value b) {
-  return d.apply(on_unsigned(type_of(a), []<class T>(T x, T y) { return x + y; }), {a, b});
-}
-
-Value subtract(Decoder& d, Value a, Value b) {
-  return d.apply(on_unsigned(type_of(a), []<class T>(T x, T y) { return x - y; }), {a, b});
-}
+Value subtract(Decoder& d, Value a, Value b) { return d.apply(subtraction(a.width), {a, b}); }
 
 Value minimum(Decoder& d, Type type, Value a, Value b) {
   return d.apply(on_integers(type, []<class T>(T x, T y) { return x < y ? x : y; }), {a, b});
@@ -47,6 +34,11 @@ Value minimum(Decoder& d, Type type, Value a, Value b) {
 
 Value maximum(Decoder& d, Type type, Value a, Value b) {
   return d.apply(on_integers(type, []<class T>(T x, T y) { return x > y ? x : y; }), {a, b});
+}
+
+Value distance(Decoder& d, Type type, Value a, Value b) {
+  const Value larger = maximum(d, type, a, b);
+  return subtract(d, larger, minimum(d, type, a, b));
 }
 
 Value select(Decoder& d, Value condition, Value if_true, Value if_false) {
@@ -67,7 +59,9 @@ Value logical_xor(Decoder& d, Value a, Value b) {
 }
 
 Value logical_not(Decoder& d, Value a) {
-  return logical_xor(d, a, d.slots().constant(a.width, ~U64{0}));
+  const Value result = logical_xor(d, a, d.slots().constant(a.width, ~U64{0}));
+  if (a.width == Width::predicate) d.program().ops.back().meaning = Meaning::negation;
+  return result;
 }
 
 Value extend_to_slot(Decoder& d, Value value, Type type) {
@@ -79,14 +73,10 @@ Value extend_to_slot(Decoder& d, Value value, Type type) {
 }
 
 Value widen(Decoder& d, Value value, Type type) {
-  return d.apply(type.is_signed() ? lanewise([](S32 x) { return S64{x}; })
-                                  : lanewise([](U32 x) { return U64{x}; }),
-                 {value});
+  return d.apply(widening(type.is_signed()), {value});
 }
 
-Value low_word(Decoder& d, Value value) {
-  return d.apply(lanewise([](U64 x) { return static_cast<U32>(x); }), {value});
-}
+Value low_word(Decoder& d, Value value) { return d.apply(narrowing(), {value}); }
 
 Value unpack(Decoder& d, Value whole, unsigned bits, unsigned index) {
   const auto field = []<class T>(T x, U32 shift, U32 mask) {

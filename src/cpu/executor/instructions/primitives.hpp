@@ -2,16 +2,15 @@
 
 // Operations that several families build on. Those that take no type go by their operands' width.
 
-#include "cpu/executor/decoder.hpp"
+#include "cpu/executor/instructions/linear.hpp"
 
 namespace cukiln::cpu {
-
-Operation copy_operation(Width width);
 
 Value add(Decoder& d, Value a, Value b);
 Value subtract(Decoder& d, Value a, Value b);
 Value minimum(Decoder& d, Type type, Value a, Value b);
 Value maximum(Decoder& d, Type type, Value a, Value b);
+Value distance(Decoder& d, Type type, Value a, Value b);
 Value select(Decoder& d, Value condition, Value if_true, Value if_false);
 
 // These four work on predicates too.

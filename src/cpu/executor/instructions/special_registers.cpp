@@ -11,32 +11,35 @@ namespace cukiln::cpu {
 namespace {
 
 using Place = const ThreadPlace&;
+using enum SpecialRegister::Varies;
 
 Mask own_bit(Place place) { return lane_bit[place.thread % warp_size]; }
 
 constexpr SpecialRegister vectors[] = {
-    {"%tid", [](Place place, unsigned axis) { return place.thread_index()[axis]; }},
-    {"%ntid", [](Place place, unsigned axis) { return place.shape.block[axis]; }},
-    {"%ctaid", [](Place place, unsigned axis) { return place.block[axis]; }, true},
-    {"%nctaid", [](Place place, unsigned axis) { return place.shape.grid[axis]; }},
+    {"%tid", by_thread_index,
+     [](Place place, unsigned axis) { return place.thread_index()[axis]; }},
+    {"%ntid", never, [](Place place, unsigned axis) { return place.shape.block[axis]; }},
+    {"%ctaid", by_block, [](Place place, unsigned axis) { return place.block[axis]; }},
+    {"%nctaid", never, [](Place place, unsigned axis) { return place.shape.grid[axis]; }},
 };
 
 constexpr SpecialRegister scalars[] = {
-    {"%laneid", [](Place place, unsigned) { return place.thread % warp_size; }},
-    {"%warpid", [](Place place, unsigned) { return place.thread / warp_size; }},
-    {"%lanemask_eq", [](Place place, unsigned) { return own_bit(place); }},
-    {"%lanemask_lt", [](Place place, unsigned) { return own_bit(place) - 1; }},
-    {"%lanemask_le", [](Place place, unsigned) { return own_bit(place) * 2 - 1; }},
-    {"%lanemask_gt", [](Place place, unsigned) { return ~(own_bit(place) * 2 - 1); }},
-    {"%lanemask_ge", [](Place place, unsigned) { return ~(own_bit(place) - 1); }},
-    {"%dynamic_smem_size", [](Place place, unsigned) { return place.shape.dynamic_shared_bytes; }},
-    {"%nwarpid", [](Place, unsigned) { return 64U; }},
-    {"%smid", [](Place, unsigned) { return 0U; }},
-    {"%nsmid", [](Place, unsigned) { return 1U; }},
-    {"%reserved_smem_offset_1", [](Place, unsigned) { return reserved_shared_offset; }},
+    {"%laneid", by_lane, [](Place place, unsigned) { return place.thread % warp_size; }},
+    {"%warpid", by_warp, [](Place place, unsigned) { return place.thread / warp_size; }},
+    {"%lanemask_eq", by_lane, [](Place place, unsigned) { return own_bit(place); }},
+    {"%lanemask_lt", by_lane, [](Place place, unsigned) { return own_bit(place) - 1; }},
+    {"%lanemask_le", by_lane, [](Place place, unsigned) { return own_bit(place) * 2 - 1; }},
+    {"%lanemask_gt", by_lane, [](Place place, unsigned) { return ~(own_bit(place) * 2 - 1); }},
+    {"%lanemask_ge", by_lane, [](Place place, unsigned) { return ~(own_bit(place) - 1); }},
+    {"%dynamic_smem_size", never,
+     [](Place place, unsigned) { return place.shape.dynamic_shared_bytes; }},
+    {"%nwarpid", never, [](Place, unsigned) { return 64U; }},
+    {"%smid", never, [](Place, unsigned) { return 0U; }},
+    {"%nsmid", never, [](Place, unsigned) { return 1U; }},
+    {"%reserved_smem_offset_1", never, [](Place, unsigned) { return reserved_shared_offset; }},
     // These point to the workspace of a cooperative launch, and are null for any other.
-    {"%envreg1", [](Place, unsigned) { return 0U; }},
-    {"%envreg2", [](Place, unsigned) { return 0U; }},
+    {"%envreg1", never, [](Place, unsigned) { return 0U; }},
+    {"%envreg2", never, [](Place, unsigned) { return 0U; }},
 };
 
 /// All the clocks count nanoseconds.

@@ -1,0 +1,19 @@
+#pragma once
+
+// The handlers that move values between memory and registers.
+
+#include "cpu/executor/op.hpp"
+
+namespace cukiln::cpu {
+
+struct Transfer {
+  Handler handler;
+  Handler shortcut;
+};
+
+/// Both move 1, 2 or 4 elements, and at most 16 bytes. A load gives them in `out`, and a store
+/// takes them from `in[1]` on.
+Transfer loading(ptx::Type type, unsigned elements);
+Transfer storing(ptx::Type type, unsigned elements);
+
+}  // namespace cukiln::cpu
