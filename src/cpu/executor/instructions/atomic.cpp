@@ -6,7 +6,8 @@
 #include "cpu/executor/block.hpp"
 #include "cpu/executor/coalescing.hpp"
 #include "cpu/executor/instructions/families.hpp"
-#include "cpu/executor/instructions/halves.hpp"
+#include "cpu/executor/instructions/float_formats.hpp"
+#include "cpu/executor/lanewise.hpp"
 
 namespace cukiln::cpu {
 namespace {
@@ -52,25 +53,49 @@ Handler updating_integers(Type type, Function function) {
   return type.bits == 32 ? updating<S32>(function) : nullptr;
 }
 
-template <class Format>
 Handler half_addition(Type type) {
   const auto add = []<class T>(T a, T b, T) {
     U32 sums = 0;
     for (unsigned shift = 0; shift < sizeof(T) * 8; shift += 16) {
-      const double sum = Format::widen(a >> shift) + Format::widen(b >> shift);
-      sums |= Format::narrow(sum, Rounding::nearest) << shift;
+      const float sum = Float16::widen<float>(a >> shift) + Float16::widen<float>(b >> shift);
+      sums |= Float16::narrow(sum, Rounding::nearest) << shift;
     }
     return static_cast<T>(sums);
   };
   return type.is_pair ? updating<U32>(add) : updating<U16>(add);
 }
 
+// A GPU adds floats in shared memory as it does in registers. Global memory has adders of its own,
+// which flush subnormal floats and pass on a double's NaN as it is.
+
+constexpr auto add_floats = [](float a, float b, float is_shared) {
+  return with_gpu_nan(is_shared != 0 ? a + b : flushed(flushed(a) + flushed(b)));
+};
+
+constexpr auto add_doubles = [](double a, double b, double is_shared) {
+  if (is_shared != 0 || !std::isunordered(a, b)) return with_gpu_nan(a + b, b, a);
+  return std::isnan(b) ? b : a;
+};
+
+template <class T>
+constexpr auto one_if_shared = [](U64 address) -> T { return space_of(address) == Space::shared; };
+
+/// The third operand of those additions.
+Value is_shared(Decoder& d, const Address& address, Type type) {
+  const Value generic = address.space == Space::generic
+                            ? address.base
+                            : d.constant(ptx::b64, window_base(address.space));
+  return d.apply(
+      type == ptx::f32 ? lanewise(one_if_shared<float>) : lanewise(one_if_shared<double>),
+      {generic});
+}
+
 Handler addition(Type type) {
-  const auto add = []<class T>(T a, T b, T) { return a + b; };
-  if (type.kind == Type::Kind::bfloat) return half_addition<BFloat16>(type);
-  if (type.is_half()) return half_addition<Float16>(type);
-  if (type.is_float()) return type == ptx::f32 ? updating<float>(add) : updating<double>(add);
-  return updating_bits(type, add);
+  if (is_bfloat(type)) return nullptr;  // That needs compute capability 9.0.
+  if (type.is_half()) return half_addition(type);
+  if (type == ptx::f32) return updating<float>(add_floats);
+  if (type == ptx::f64) return updating<double>(add_doubles);
+  return updating_bits(type, []<class T>(T a, T b, T) { return a + b; });
 }
 
 /// The handler for any operation but `cas` and `exch`, or null.
@@ -117,7 +142,8 @@ void decode_atomic(Decoder& d) {
 
   const Address address = d.address(d.operand(first), space);
   const Value b = d.read(first + 1, type);
-  const Value c = swaps ? d.read(first + 2, type) : b;
+  Value c = swaps ? d.read(first + 2, type) : b;
+  if (!swaps && type.is_float() && !type.is_half()) c = is_shared(d, address, type);
   Op& op = emit_access(d, handler, address);
   op.strength = swaps || exchanges || is_ordered ? Strength::signal : Strength::atomic;
   op.in[1] = b.slot;

@@ -61,7 +61,7 @@ class Condition {
       : d_(d),
         type_(type),
         comparison_(take_comparison(d, type)),
-        flushes_(d.take("ftz")),
+        flushes_(take_flush(d, type)),
         combination_(d.take_any({"and", "or", "xor"})) {}
 
   Value compare(unsigned element) const {
@@ -70,7 +70,7 @@ class Condition {
                               : d_.read(position, type_);
     };
     const Value result =
-        d_.apply(operation_for(comparison_.test, type_),
+        d_.apply(operation_for(comparison_.test, computed_type(type_)),
                  {read(comparison_.swaps ? 2 : 1), read(comparison_.swaps ? 1 : 2)});
     return comparison_.negates ? logical_not(d_, result) : result;
   }
@@ -84,6 +84,7 @@ class Condition {
  private:
   static Comparison take_comparison(Decoder& d, Type type) {
     using Table = std::span<const Comparison>;
+    if (is_bfloat(type)) d.refuse();  // That needs compute capability 9.0.
     for (const auto& entry :
          type.is_float() ? Table(float_comparisons) : Table(integer_comparisons)) {
       if (d.take(entry.name)) return entry;
@@ -114,7 +115,7 @@ void decode_setp(Decoder& d) {
 
 /// What `set` writes to one element for true: 1.0, or all ones in an integer.
 U32 true_value(Type type, bool of_pair) {
-  if (type.is_half()) return type.kind == Type::Kind::bfloat ? 0x3F80 : 0x3C00;
+  if (type.is_half()) return 0x3C00;
   if (type.is_float()) return std::bit_cast<U32>(1.0F);
   return of_pair ? 0xFFFF : 0xFFFF'FFFF;
 }
@@ -122,6 +123,7 @@ U32 true_value(Type type, bool of_pair) {
 void decode_set(Decoder& d) {
   const Type to = d.type(0);
   const Type from = d.type(1);
+  if (is_bfloat(to) || to.bits > 32 || to.kind == Type::Kind::untyped) d.refuse();
   const Condition condition(d, from);
   const auto element = [&](unsigned index) {
     return select(d, condition.combine(condition.compare(index)),
@@ -141,10 +143,11 @@ void decode_selp(Decoder& d) {
 void decode_slct(Decoder& d) {
   const Type type = whole_slot(d.type(0));
   const Type tested = d.type(1);
+  if (tested != ptx::s32 && tested != ptx::f32) d.refuse();
   const Value a = d.read(1, type);
   const Value b = d.read(2, type);
   const Value c =
-      tested.is_float() ? read_float(d, 3, tested, 0, d.take("ftz")) : d.read(3, tested);
+      tested.is_float() ? read_float(d, 3, tested, 0, take_flush(d, tested)) : d.read(3, tested);
   const Value not_negative =
       d.apply(operation_for(Test::at_most, tested), {d.constant(tested, 0), c});
   d.write(type, select(d, not_negative, a, b));

@@ -15,12 +15,42 @@ void set_rounding(Warp& /*warp*/, const Op& op, Mask /*lanes*/) {
   std::fesetround(modes[op.immediate]);
 }
 
-bool is_bfloat(Type type) { return type.kind == Type::Kind::bfloat; }
+Type type_of(Value value) { return value.width == Width::bits64 ? ptx::f64 : ptx::f32; }
+
+constexpr float smallest_normal_half = 0x1p-14F;
+
+Value flush_below(Decoder& d, Value value, float limit) {
+  const auto flush = [](float x, float least) {
+    return with_gpu_nan(std::abs(x) < least ? std::copysign(0.0F, x) : x);
+  };
+  return d.apply(lanewise(flush), {value, d.constant(ptx::f32, std::bit_cast<U32>(limit))});
+}
+
+template <class Format>
+Operation half_widening(unsigned element) {
+  return element == 0 ? lanewise([](U32 x) { return Format::template widen<float>(x); })
+                      : lanewise([](U32 x) { return Format::template widen<float>(x >> 16); });
+}
+
+template <class Format>
+Value narrow(Decoder& d, Value value, Rounding rounding) {
+  if (rounding == Rounding::nearest && type_of(value) == ptx::f32) {
+    return d.apply(lanewise([](float x) { return Format::narrow(x, Rounding::nearest); }), {value});
+  }
+  const auto directed = []<class T>(T x, Rounding mode) { return Format::narrow(x, mode); };
+  return d.apply(on_floats(type_of(value), directed),
+                 {value, d.constant(ptx::u32, static_cast<U32>(rounding))});
+}
 
 }  // namespace
 
-Rounding take_rounding(Decoder& d) {
-  return static_cast<Rounding>(d.take_any({"rn", "rz", "rm", "rp"}).value_or(0));
+std::optional<Rounding> take_rounding(Decoder& d) {
+  const auto position = d.take_any({"rn", "rz", "rm", "rp"});
+  return position ? std::optional(static_cast<Rounding>(*position)) : std::nullopt;
+}
+
+bool take_flush(Decoder& d, Type type) {
+  return type.kind == Type::Kind::floating && type != ptx::f64 && d.take("ftz");
 }
 
 Value apply_rounded(Decoder& d, Rounding rounding, const Operation& operation,
@@ -36,38 +66,31 @@ Value apply_rounded(Decoder& d, Rounding rounding, const Operation& operation,
 
 Value read_float(Decoder& d, std::size_t position, Type type, unsigned element, bool flushes) {
   Value value = d.read(position, type.is_half() ? ptx::b32 : type);
-  if (element != 0) value = unpack(d, value, 16, element);
-  if (flushes) value = flush_subnormal(d, value, type);
-  if (!type.is_half()) return value;
-  return d.apply(is_bfloat(type) ? lanewise([](U32 x) { return BFloat16::widen(x); })
-                                 : lanewise([](U32 x) { return Float16::widen(x); }),
-                 {value});
+  if (type.is_half()) {
+    value = d.apply((is_bfloat(type) ? half_widening<BFloat16> : half_widening<Float16>)(element),
+                    {value});
+  }
+  if (!flushes) return value;
+  return flush_below(d, value,
+                     type.is_half() ? smallest_normal_half : std::numeric_limits<float>::min());
+}
+
+// The limit is the least value that rounds to a normal number at full precision.
+Value flush_for_half(Decoder& d, Value value) {
+  return flush_below(d, value, smallest_normal_half * (1 - 0x1p-12F));
 }
 
 Value narrow_to_half(Decoder& d, Value value, Type type, Rounding rounding) {
-  return d.apply(is_bfloat(type)
-                     ? lanewise([](double x, Rounding mode) { return BFloat16::narrow(x, mode); })
-                     : lanewise([](double x, Rounding mode) { return Float16::narrow(x, mode); }),
-                 {value, d.constant(ptx::u32, static_cast<U32>(rounding))});
+  return (is_bfloat(type) ? narrow<BFloat16> : narrow<Float16>)(d, value, rounding);
 }
 
-Value flush_subnormal(Decoder& d, Value value, Type type) {
-  const auto flush = []<class T>(T x, T exponent, T sign) { return x & exponent ? x : x & sign; };
-  const U64 exponent = type == ptx::f64   ? U64{0x7FF} << 52
-                       : type == ptx::f32 ? 0xFFU << 23
-                       : is_bfloat(type)  ? BFloat16::infinity
-                                          : Float16::infinity;
-  const U64 sign = U64{1} << (type.bits / element_count(type) - 1);
-  return d.apply(on_unsigned(type, flush),
-                 {value, d.constant(type, exponent), d.constant(type, sign)});
+Value saturate(Decoder& d, Value value) {
+  const auto limit = []<class T>(T x) -> T { return x > 0 ? std::min<T>(x, 1) : 0; };
+  return d.apply(on_floats(type_of(value), limit), {value});
 }
 
-Value Clamping::apply(Decoder& d, Value value, Type type) const {
-  const auto saturate = []<class T>(T x) -> T { return x > 0 ? std::min<T>(x, 1) : 0; };
-  const auto rectify = []<class T>(T x) -> T { return x <= 0 ? 0 : x; };
-  if (saturates) value = d.apply(on_floats(type, saturate), {value});
-  if (rectifies) value = d.apply(on_floats(type, rectify), {value});
-  return value;
+Value rectify(Decoder& d, Value value) {
+  return d.apply(lanewise([](float x) { return x <= 0 ? 0 : x; }), {value});
 }
 
 }  // namespace cukiln::cpu
