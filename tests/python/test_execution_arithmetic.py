@@ -205,6 +205,21 @@ def test_fast_maths():
     check_floats(cases, a, ulps=32, options=["--use_fast_math"])
 
 
+def test_base_two_functions_keep_to_the_manuals_bounds_over_their_whole_range():
+    prelude = """
+    #define APPROXIMATE(name) __device__ float name(float x) { \\
+        asm(#name ".approx.f32 %0, %0;" : "+f"(x)); return x; }
+    APPROXIMATE(ex2) APPROXIMATE(lg2)"""
+    exponents = np.linspace(-152, 127.99, 50_000, dtype=np.float32)
+    exact = np.exp2(exponents.astype(float)).astype(np.float32)
+    powers = evaluate(["ex2(a)"], exponents, prelude=prelude)["ex2(a)"]
+    np.testing.assert_array_max_ulp(powers, exact, 2)
+
+    numbers = exact[exact > 0]
+    logarithms = evaluate(["lg2(a)"], numbers, prelude=prelude)["lg2(a)"]
+    np.testing.assert_allclose(logarithms, np.log2(numbers.astype(float)), 2**-22, 2**-22)
+
+
 @pytest.mark.parametrize(("dtype", "prefix"), [("float32", "f"), ("float64", "d")])
 def test_directed_rounding(dtype, prefix):
     def rounded(exact, mode):
@@ -288,3 +303,45 @@ def test_bfloat16_arithmetic():
         ),
     }
     check_floats(cases, a, b, prelude="#include <cuda_bf16.h>\nusing B = __nv_bfloat16;")
+
+
+INSTRUCTION = """
+.version 8.2
+.target sm_80
+.address_size 64
+.visible .entry k() {{
+    .reg .b16 h;
+    .reg .b32 r;
+    .reg .b64 w;
+    {};
+    ret;
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("invalid", "valid"),
+    [
+        ("add.b32 r, r, r", "add.u32 r, r, r"),
+        ("add.sat.s16 h, h, h", "add.s16 h, h, h"),
+        ("neg.u32 r, r", "neg.s32 r, r"),
+        ("and.u32 r, r, r", "and.b32 r, r, r"),
+        ("brev.b16 h, h", "brev.b32 r, r"),
+        ("add.ftz.f64 w, w, w", "add.ftz.f32 r, r, r"),
+        ("add.rz.f16 h, h, h", "add.rn.f16 h, h, h"),
+        ("mul.bf16 h, h, h", "fma.rn.bf16 h, h, h, h"),
+        ("min.sat.f32 r, r, r", "min.NaN.f32 r, r, r"),
+        ("sqrt.f64 w, w", "sqrt.rn.f64 w, w"),
+        ("sin.approx.f64 w, w", "sin.approx.f32 r, r"),
+        ("cvt.f32.f64 r, w", "cvt.f64.f32 w, r"),
+        ("cvt.rn.bf16.s32 h, r", "cvt.rn.f16.s32 h, r"),
+        ("cvt.rn.tf32.f32 r, r", "cvt.rna.tf32.f32 r, r"),
+        ("cvt.pack.sat.u8.s32 r, r, r", "cvt.pack.sat.u16.s32 r, r, r"),
+        ("vadd.u32.u32.u32 r, r.b4, r", "vadd.u32.u32.u32 r, r.b3, r"),
+        ("vadd2.u32.u32.u32 r, r.h40, r, r", "vadd2.u32.u32.u32 r, r.h30, r, r"),
+        ("vmad.s32.s32.s32 r, -r, r, -r", "vmad.s32.s32.s32 r, -r, -r, -r"),
+    ],
+)
+def test_forms_that_a_gpu_does_not_have_are_refused(invalid, valid):
+    cukiln.load(INSTRUCTION.format(valid))["k"][1, 1]()
+    with pytest.raises(cukiln.CompileError, match="line 9"):
+        cukiln.load(INSTRUCTION.format(invalid))["k"][1, 1]()

@@ -17,26 +17,34 @@ constexpr T low_ones(U32 count) {
   return count >= bits_in<T> ? ~T{0} : (T{1} << count) - 1;
 }
 
+/// Logic is for predicates and for plain bits.
+Type logic_type(Decoder& d) {
+  const Type type = d.type();
+  if (!type.is_predicate() && (type.kind != Type::Kind::untyped || type.bits < 16)) d.refuse();
+  return whole_slot(type);
+}
+
 template <Value (*combine)(Decoder&, Value, Value)>
 void decode_logic(Decoder& d) {
-  const Type type = whole_slot(d.type());
+  const Type type = logic_type(d);
   const Value a = d.read(1, type);
   d.write(type, combine(d, a, d.read(2, type)));
 }
 
 void decode_not(Decoder& d) {
-  const Type type = whole_slot(d.type());
+  const Type type = logic_type(d);
   d.write(type, logical_not(d, d.read(1, type)));
 }
 
 template <class Function>
-void decode_unary(Decoder& d, Function function) {
-  const Type type = d.integer_type();
+void decode_unary(Decoder& d, Function function, unsigned least_bits = 32) {
+  const Type type = d.type();
+  if (type.kind != Type::Kind::untyped || type.bits < least_bits) d.refuse();
   d.write(type, d.apply(on_unsigned(type, function), {d.read(1, type)}));
 }
 
 void decode_cnot(Decoder& d) {
-  decode_unary(d, []<class T>(T x) -> T { return x == 0; });
+  decode_unary(d, []<class T>(T x) -> T { return x == 0; }, 16);
 }
 
 void decode_popc(Decoder& d) {
@@ -107,11 +115,18 @@ void decode_shf(Decoder& d) {
                         {d.read(1, type), d.read(2, type), read_amount(d, 3, take_clamp(d))}));
 }
 
+/// The start or the length of a bit field, which should be below 256. Of a larger one, a GPU takes
+/// the low byte for a 32-bit type, and for a 64-bit type all of it.
+template <class T>
+constexpr U32 field_bound(U32 operand) {
+  return sizeof(T) == sizeof(U32) ? operand & 0xFF : std::min(operand, 0xFFU);
+}
+
 void decode_bfe(Decoder& d) {
   const auto extract = []<class T>(T x, U32 start, U32 length) {
     using Bits = std::make_unsigned_t<T>;
-    start &= 0xFF;
-    length &= 0xFF;
+    start = field_bound<T>(start);
+    length = field_bound<T>(length);
     if (length == 0) return Bits{0};
     const U32 top = std::min(start + length, bits_in<T>) - 1;
     const Bits fill = std::is_signed_v<T> && (x >> top & 1) != 0 ? ~Bits{0} : 0;
@@ -126,9 +141,9 @@ void decode_bfe(Decoder& d) {
 
 void decode_bfi(Decoder& d) {
   const auto insert = []<class T>(T field, T base, U32 start, U32 length) {
-    start &= 0xFF;
+    start = field_bound<T>(start);
     if (start >= bits_in<T>) return base;
-    const T mask = low_ones<T>(length & 0xFF) << start;
+    const T mask = low_ones<T>(field_bound<T>(length)) << start;
     return (base & ~mask) | (field << start & mask);
   };
   const Type type = d.integer_type();
@@ -180,8 +195,18 @@ void decode_lop3(Decoder& d) {
     return result;
   };
   const Type type = d.integer_type();
-  d.write(type, d.apply(lanewise(look_up),
-                        {d.read(1, type), d.read(2, type), d.read(3, type), d.read(4, type)}));
+  const Value result = d.apply(
+      lanewise(look_up), {d.read(1, type), d.read(2, type), d.read(3, type), d.read(4, type)});
+  const auto combination = d.take_any({"and", "or"});
+  if (!combination) return d.write(type, result);
+
+  const Operand& destination = d.operand(0);
+  if (destination.kind != Operand::Kind::pair) d.reject("needs a pair of destinations");
+  const Value is_nonzero = d.apply(lanewise([](U32 x) { return x != 0; }), {result});
+  const Value other = d.read(5, ptx::pred);
+  d.write(destination.elements[1], ptx::pred,
+          (*combination == 0 ? logical_and : logical_or)(d, is_nonzero, other));
+  d.write(destination.elements[0], type, result);
 }
 
 void decode_prmt(Decoder& d) {

@@ -18,11 +18,18 @@ using Doubled =
     std::conditional_t<sizeof(T) == 4, std::conditional_t<std::is_signed_v<T>, S64, U64>,
                        std::conditional_t<std::is_signed_v<T>, __int128_t, __uint128_t>>;
 
+/// Arithmetic needs a type with or without a sign, and has none for bytes.
+Type number_type(Decoder& d) {
+  const Type type = d.integer_type();
+  if (type.kind == Type::Kind::untyped || type.bits < 16) d.refuse();
+  return type;
+}
+
 Value add_saturating(Decoder& d, Value a, Value b, bool subtracts) {
   const auto clamped = [](S32 x, S32 y, S32 sign) {
     return static_cast<S32>(std::clamp<S64>(x + S64{y} * sign, INT32_MIN, INT32_MAX));
   };
-  if (!d.type().is_signed()) d.refuse();
+  if (d.type() != ptx::s32) d.refuse();
   return d.apply(lanewise(clamped), {a, b, d.constant(ptx::s32, subtracts ? -1 : 1)});
 }
 
@@ -45,7 +52,7 @@ Value sum(Decoder& d, Type type, Value a, Value b, bool subtracts) {
 }
 
 void decode_sum(Decoder& d) {
-  const Type type = d.integer_type();
+  const Type type = number_type(d);
   const Value a = d.read(1, whole_slot(type));
   const Value b = d.read(2, whole_slot(type));
   d.write(type, sum(d, type, a, b, d.opcode().starts_with("sub")));
@@ -74,7 +81,7 @@ Value product24(Decoder& d, Type type, Part part) {
     const auto low24 = [](T value) { return Doubled<T>{static_cast<T>(U32(value) << 8) >> 8}; };
     return static_cast<U32>(low24(x) * low24(y) >> shift);
   };
-  if (part == Part::wide) d.refuse();
+  if (part == Part::wide || type.bits != 32) d.refuse();
   return d.apply(
       type.is_signed() ? lanewise_as<S32>(multiply) : lanewise_as<U32>(multiply),
       {d.read(1, type), d.read(2, type), d.constant(ptx::u32, part == Part::low ? 0 : 16)});
@@ -82,7 +89,7 @@ Value product24(Decoder& d, Type type, Part part) {
 
 /// `mul`, `mad` and their variants.
 void decode_product(Decoder& d) {
-  const Type type = d.integer_type();
+  const Type type = number_type(d);
   const auto part = static_cast<Part>(d.take_one({"lo", "hi", "wide"}));
   Value result = d.opcode().ends_with("24") ? product24(d, type, part) : product(d, type, part);
   const Type result_type = part == Part::wide ? type.with_bits(type.bits * 2) : type;
@@ -94,7 +101,7 @@ void decode_product(Decoder& d) {
 
 template <class Function>
 void decode_binary(Decoder& d, Function function) {
-  const Type type = d.integer_type();
+  const Type type = number_type(d);
   d.write(type, d.apply(on_integers(type, function), {d.read(1, type), d.read(2, type)}));
 }
 
@@ -114,25 +121,27 @@ void decode_rem(Decoder& d) {
 }
 
 void decode_extreme(Decoder& d) {
-  const Type type = d.integer_type();
+  const Type type = number_type(d);
   const Value a = d.read(1, type);
   const Value b = d.read(2, type);
   d.write(type, (d.opcode() == "min" ? minimum : maximum)(d, type, a, b));
 }
 
 void decode_neg(Decoder& d) {
-  const Type type = d.integer_type();
+  const Type type = number_type(d);
+  if (!type.is_signed()) d.refuse();
   d.write(type, subtract(d, d.constant(type, 0), d.read(1, whole_slot(type))));
 }
 
 void decode_abs(Decoder& d) {
-  const Type type = d.integer_type();
+  const Type type = number_type(d);
+  if (!type.is_signed()) d.refuse();
   const Value a = d.read(1, type);
   d.write(type, maximum(d, type, a, subtract(d, d.constant(type, 0), a)));
 }
 
 void decode_sad(Decoder& d) {
-  const Type type = d.integer_type();
+  const Type type = number_type(d);
   const Value a = d.read(1, type);
   const Value b = d.read(2, type);
   const Value c = d.read(3, type);
