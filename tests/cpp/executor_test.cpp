@@ -149,7 +149,7 @@ TEST_F(Executor, RefusesWhatItDoesNotFullyUnderstand) {
   for (const char* body :
        {"frobnicate r;", "add.novel.u32 r, r, r;", "add.u32 r, r;", "add.u32 r, r, r, r;",
         "add.u64 r, wide, wide;", "add.u64 wide, r, r;", "@r ret;", "mov.u32 r, %unknown;",
-        "bra r;", "vabsdiff4.u32.u32.u32 r.b0, r, r, r;", "popc.f32 r, r;"}) {
+        "bra r;", "vabsdiff4.u32.u32.u32 r.b4, r, r, r;", "popc.f32 r, r;"}) {
     EXPECT_THROW(run(body), CompileError) << body;
   }
 }

@@ -9,13 +9,16 @@
 
 namespace cukiln::cpu {
 
-inline const Extent& extent_around(Warp& warp, const Op& op, U64 address, unsigned size,
-                                   Access access) {
-  Extent& extent = warp.block().extent(op);
-  if (address - extent.start >= extent.starts) [[unlikely]] {
-    extent = extent_at(warp, op, address, size, access);
-  }
-  return extent;
+/// The host memory of a whole warp whose address is affine with just this stride, or null. It looks
+/// within the extent that the op last used. A 32-bit address that wraps is left to the others.
+inline std::byte* locate_whole(Warp& warp, const Op& op, unsigned size, unsigned stride) {
+  const Affine address = warp.registers().affine(op.in[0]);
+  if (!warp.registers().is_affine(op.in[0]) || address.stride != stride) return nullptr;
+  const Extent& extent = warp.block().extent(op);
+  const U64 first = address.base + op.immediate;
+  const U64 offset = first - extent.start;
+  const bool fits = offset < extent.starts && offset + stride * (warp_size - 1) < extent.starts;
+  return fits && (first & (size - 1)) == 0 ? extent.host + offset : nullptr;
 }
 
 /// Host memory at even steps from one lane to the next.
@@ -24,9 +27,9 @@ struct Strided {
   S64 stride;
 };
 
-/// For an op that takes its shortcut. Only the two ends need a check.
-inline std::optional<Strided> locate_affine(Warp& warp, const Op& op, Mask lanes, unsigned size,
-                                            Access access) {
+/// For an op that takes its shortcut, within the extent that it last used. Only the two ends need a
+/// check.
+inline std::optional<Strided> locate_strided(Warp& warp, const Op& op, Mask lanes, unsigned size) {
   if (!warp.registers().is_affine(op.in[0])) return std::nullopt;
   const auto [base, stride] = warp.registers().affine(op.in[0]);
   U64 first = base + op.immediate + stride * first_lane(lanes);
@@ -34,12 +37,55 @@ inline std::optional<Strided> locate_affine(Warp& warp, const Op& op, Mask lanes
   const bool could_wrap = static_cast<S64>(stride) != static_cast<S32>(stride);
   if (could_wrap || ((first | stride) & (size - 1)) != 0) return std::nullopt;
 
-  const Extent& extent = extent_around(warp, op, first, size, access);
+  const Extent& extent = warp.block().extent(op);
   const U64 offset = first - extent.start;
   const U64 last_offset = offset + stride * (last_lane(lanes) - first_lane(lanes));
   if (offset >= extent.starts || last_offset >= extent.starts) return std::nullopt;
   return Strided{extent.host + offset, static_cast<S64>(stride)};
 }
+
+/// Host memory for a whole warp, in segments of lanes that each share one address or have
+/// consecutive ones. That is how the rows of a narrow block, such as 16 x 16, use memory.
+struct Segmented {
+  static constexpr unsigned length = 8;
+
+  std::array<std::byte*, warp_size / length> firsts;
+  bool is_dense;
+
+  /// Looks within the extent that the op last used.
+  bool locate(Warp& warp, const Op& op, unsigned size) {
+    return has_window(op.space) ? locate<U32>(warp, op, size) : locate<U64>(warp, op, size);
+  }
+
+  template <class Offset>
+  bool locate(Warp& warp, const Op& op, unsigned size) {
+    const auto base = [bases = warp.registers().at(op.in[0])](unsigned lane) {
+      return load_from<Offset>(bases + lane * sizeof(Offset));
+    };
+    const Offset stride = base(1) - base(0);
+    if (stride != 0 && stride != size) return false;
+    is_dense = stride != 0;
+
+    const Extent extent = warp.block().extent(op);
+    std::array<Offset, length> strays{};
+#pragma GCC unroll 4
+    for (unsigned first = 0; first < warp_size; first += length) {
+      const U64 address = static_cast<Offset>(base(first) + op.immediate);
+      const U64 offset = address - extent.start;
+      if (std::max(offset, offset + stride * (length - 1)) >= extent.starts) return false;
+      if ((address & (size - 1)) != 0) return false;
+      firsts[first / length] = extent.host + offset;
+#pragma GCC unroll 1
+      for (unsigned i = 0; i < length; ++i) {
+        strays[i] |= base(first + i) ^ (base(first) + i * stride);
+      }
+    }
+    Offset any_stray = 0;
+#pragma GCC unroll 1
+    for (const Offset stray : strays) any_stray |= stray;
+    return any_stray == 0;
+  }
+};
 
 /// Host memory anywhere in one extent. Lanes that take no part have offset 0.
 template <class Offset>
@@ -56,7 +102,8 @@ struct Scattered {
       return load_from<Offset>(bases + lane * sizeof(Offset));
     };
     const Offset first = base(first_lane(lanes)) + op.immediate;
-    const Extent& extent = extent_around(warp, op, first, size, access);
+    Extent& extent = warp.block().extent(op);
+    if (first - extent.start >= extent.starts) extent = extent_at(warp, op, first, size, access);
     if (extent.starts == 0 || (extent.start & (size - 1)) != 0) return false;
 
     // If each offset is within 0 and `last`, so is its distance to `last`, and no top bit is set.
@@ -80,9 +127,9 @@ struct Scattered {
 /// Checks the accesses of `lanes`, as `locate_each` does, and calls `use` with something that gives
 /// each one's host memory by subscript.
 void with_locations(Warp& warp, const Op& op, Mask lanes, unsigned size, Access access, auto use) {
-  if (op.space == Space::shared) {
+  if (has_window(op.space)) {
     if (Scattered<U32> hosts; hosts.locate(warp, op, lanes, size, access)) return use(hosts);
-  } else if (!has_window(op.space)) {
+  } else {
     if (Scattered<U64> hosts; hosts.locate(warp, op, lanes, size, access)) return use(hosts);
   }
   use(locate_each(warp, op, lanes, size, access));

@@ -82,7 +82,7 @@ FrameRange Decoder::extend_frame(U64 size, U32 alignment) {
   if (offset + size > max_local_bytes) {
     reject(format("needs more than {} bytes of local memory", max_local_bytes));
   }
-  program_.uses_stack = true;
+  program_.has_thread_state = true;
   routine_.frame_bytes = offset + size;
   routine_.frame_alignment = std::max(routine_.frame_alignment, alignment);
   return {static_cast<U32>(offset), static_cast<U32>(size)};

@@ -84,7 +84,6 @@ Operation on_integers(ptx::Type type, Function function) {
   return type.bits == 64 ? lanewise_as<S64>(function) : lanewise_as<S32>(function);
 }
 
-/// Halves are computed in double precision, which leaves one rounding, at the end.
 template <class Function>
 Operation on_floats(ptx::Type type, Function function) {
   return type == ptx::f32 ? lanewise_as<float>(function) : lanewise_as<double>(function);

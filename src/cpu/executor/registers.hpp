@@ -34,10 +34,10 @@ struct Affine {
 /// One warp's registers. A slot that the optimiser tracks may hold an Affine instead of its lanes.
 class RegisterFile {
  public:
-  /// Slots other than predicates lie at multiples of this.
-  static constexpr U32 line_bytes = sizeof(Lanes<U32>);
+  /// A slot of words starts on such a line, and the line before it is its own too.
+  static constexpr U32 line_bytes = 64;
 
-  explicit RegisterFile(std::size_t bytes) : lines_(bytes / line_bytes), forms_(lines_.size()) {}
+  explicit RegisterFile(std::size_t bytes) : lines_(bytes / line_bytes) {}
 
   std::byte* at(Slot slot) {
     return reinterpret_cast<std::byte*>(lines_.data()) + static_cast<U32>(slot);
@@ -70,7 +70,7 @@ class RegisterFile {
   // The rest means something only for tracked slots.
 
   bool is_affine(Slot slot) { return form(slot).state != State::lanes; }
-  Affine affine(Slot slot) { return form(slot).affine; }
+  Affine affine(Slot slot) { return {form(slot).base, form(slot).stride}; }
 
   /// Leaves the lanes stale, until `spread`.
   void set_affine(Slot slot, Width width, Affine value) {
@@ -78,7 +78,8 @@ class RegisterFile {
       value = {static_cast<U32>(value.base), static_cast<U64>(static_cast<S32>(value.stride))};
     }
     Form& known = form(slot);
-    known.affine = value;
+    known.base = value.base;
+    known.stride = value.stride;
     known.state = width == Width::bits32 ? State::affine32 : State::affine64;
   }
 
@@ -86,7 +87,7 @@ class RegisterFile {
   void spread(Slot slot) {
     Form& known = form(slot);
     if (known.state <= State::both) return;
-    (known.state == State::affine32 ? spread32_ : spread64_)(at(slot), known.affine);
+    (known.state == State::affine32 ? spread32_ : spread64_)(at(slot), affine(slot));
     known.state = State::both;
   }
 
@@ -96,25 +97,27 @@ class RegisterFile {
   void find_affine(Slot slot, Width width, Mask lanes);
 
  private:
-  struct alignas(64) Line {
-    std::array<std::byte, line_bytes> bytes;
-  };
-
   /// What is up to date.
   enum class State : U32 { lanes, both, affine32, affine64 };
 
-  struct alignas(32) Form {
-    Affine affine;
+  // Side by side, the two numbers would be read as one vector, which stalls after two writes.
+  struct Form {
+    U64 base = 0;
     State state = State::lanes;
+    U64 stride = 0;
+  };
+
+  /// Holds either words or a Form.
+  struct alignas(line_bytes) Line {
+    Form form;
   };
 
   using Spread = void (*)(std::byte* words, Affine value);
   static Spread spreader(Width width);
 
-  Form& form(Slot slot) { return forms_[static_cast<U32>(slot) / line_bytes]; }
+  Form& form(Slot slot) { return reinterpret_cast<Line*>(at(slot) - line_bytes)->form; }
 
   std::vector<Line> lines_;
-  std::vector<Form> forms_;
   Spread spread32_ = spreader(Width::bits32);
   Spread spread64_ = spreader(Width::bits64);
 };

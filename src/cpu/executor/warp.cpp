@@ -41,16 +41,18 @@ void Warp::start(std::span<const U32> block_values) {
   const Routine& kernel = *program_.routines[program_.kernel];
   live_ = threads_;
   ready_.add({&program_.ops[kernel.entry], threads_});
-  if (program_.copies_asynchronously) {
-    for (AsyncCopies& copies : async_copies_) copies.pending.clear();
-  }
-  if (program_.uses_stack) {
-    for (const unsigned lane : LanesOf{threads_}) stacks_[lane].reset(kernel);
-    registers_.fill(program_.frame, Width::bits32, all_lanes, 0);
-  }
+  if (program_.has_thread_state) reset_threads(kernel);
 }
 
-void Warp::run() {
+[[gnu::noinline]] void Warp::reset_threads(const Routine& kernel) {
+  for (const unsigned lane : LanesOf{threads_}) {
+    stacks_[lane].reset(kernel);
+    async_copies_[lane].pending.clear();
+  }
+  registers_.fill(program_.frame, Width::bits32, all_lanes, 0);
+}
+
+[[gnu::flatten]] void Warp::run() {
   budget_ = turn_budget;
   turn_is_over_ = false;
   while (can_run() && !turn_is_over_) {
@@ -109,7 +111,7 @@ void Warp::divert(const Op& op, Mask lanes) {
   }
 }
 
-void Warp::complete_collectives() {
+[[gnu::noinline]] void Warp::complete_collectives() {
   for (Mask settled = 0; !waiting_.empty();) {
     const auto is_open = [&](Group group) { return (group.lanes & ~settled) != 0; };
     const Group* open = std::ranges::find_if(waiting_, is_open);

@@ -88,6 +88,7 @@ class Warp {
   static constexpr int turn_budget = 4096;
   static constexpr int polling_cost = 256;
 
+  void reset_threads(const Routine& kernel);
   void run_group(const Op* op, Mask group);
   void divert(const Op& op, Mask lanes);
   void spend_budget() { turn_is_over_ = --budget_ <= 0; }

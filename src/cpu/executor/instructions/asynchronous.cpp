@@ -204,7 +204,7 @@ void decode_copy(Decoder& d) {
                      : d.read(limit, ptx::u32);
   }
   const Address source = d.address(d.operand(1), Space::global);
-  d.program().copies_asynchronously = true;
+  d.program().has_thread_state = true;
   d.emit(start_copy, {shared_address_in(d, 0, Space::shared),
                       add(d, source.base, d.constant(ptx::b64, source.offset)), wanted})
       .immediate = size;

@@ -122,7 +122,7 @@ void decode_call(Decoder& d) {
   } else {
     d.emit(call, {d.read(target, ptx::b64)}, Flow::jump).immediate = program.call_sites.size();
     program.call_sites.push_back(site);
-    program.uses_stack = true;
+    program.has_thread_state = true;
   }
 
   for (std::size_t i = 0; i < results.size(); ++i) {

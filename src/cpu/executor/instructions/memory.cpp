@@ -7,11 +7,11 @@
 namespace cukiln::cpu {
 namespace {
 
-/// A strong access takes no shortcut, as it must move each lane's vector in one piece.
 Op& emit_transfer(Decoder& d, Transfer transfer, const Address& address, Strength strength) {
-  Op& op = emit_access(d, transfer.handler, address);
+  const bool moves_blocks = strength == Strength::weak && address.space != Space::local;
+  Op& op = emit_access(d, moves_blocks ? transfer.usual : transfer.indivisible, address);
   op.strength = strength;
-  if (strength == Strength::weak && address.space != Space::local) op.shortcut = transfer.shortcut;
+  if (moves_blocks) op.shortcut = transfer.shortcut;
   return op;
 }
 

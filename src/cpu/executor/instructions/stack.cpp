@@ -38,7 +38,7 @@ void restore(Warp& warp, const Op& op, Mask lanes) {
 }
 
 Type take_pointer_type(Decoder& d) {
-  d.program().uses_stack = true;
+  d.program().has_thread_state = true;
   d.take("local");
   if (d.integer_type().bits < 32) d.refuse();
   return d.type();

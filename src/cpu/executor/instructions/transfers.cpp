@@ -11,6 +11,19 @@ namespace {
 using U128 = U64 __attribute__((vector_size(16)));
 using Pieces = std::tuple<U8, U16, U32, U64, U128>;
 
+// These are out of line so that the quick handlers need no stack frame.
+
+template <Handler handler>
+[[gnu::noinline]] void pass_to(Warp& warp, const Op& op, Mask lanes) {
+  static const Handler compiled = vectorized<handler>();
+  compiled(warp, op, lanes);
+}
+
+[[gnu::noinline]] void take_general_way(Warp& warp, const Op& op, Mask lanes) {
+  warp.registers().spread(op.in[0]);
+  op.general(warp, op, lanes);
+}
+
 /// Moves `count` values of type T for each lane.
 template <class T, unsigned count>
 struct Mover {
@@ -19,6 +32,7 @@ struct Mover {
   /// A lane's values move in one piece. Look-back scans publish a flag and a value that way.
   using Piece [[gnu::may_alias]] = std::tuple_element_t<std::countr_zero(size), Pieces>;
   using Values = std::array<T, count>;
+  using Words = std::array<std::byte*, count>;
 
   static void for_each_lane(Mask lanes, auto visit) {
     if (lanes == all_lanes) {
@@ -29,8 +43,8 @@ struct Mover {
     }
   }
 
-  static std::array<std::byte*, count> words_of(Warp& warp, const Slot* slots) {
-    std::array<std::byte*, count> words;
+  static Words words_of(Warp& warp, const Slot* slots) {
+    Words words;
     for (unsigned i = 0; i < count; ++i) words[i] = warp.registers().at(slots[i]);
     return words;
   }
@@ -57,37 +71,64 @@ struct Mover {
     });
   }
 
-  static void load(Warp& warp, const Op& op, Mask lanes) {
+  /// Moves the values of `length` lanes from `lane` on, which lie `stride` bytes apart in memory.
+  template <unsigned length, unsigned stride>
+  static void load_block(const Words& words, unsigned lane, const std::byte* host) {
+    for (unsigned i = 0; i < count; ++i) {
+      const T first = load_from<T>(host + i * sizeof(T));
+#pragma GCC ivdep
+      for (unsigned step = 0; step < length; ++step) {
+        store_to<Word<T>>(words[i] + (std::size_t{lane} + step) * sizeof(Word<T>),
+                          stride == 0 ? first : load_from<T>(host + step * stride + i * sizeof(T)));
+      }
+    }
+  }
+
+  template <unsigned length>
+  static void store_block(const Words& words, unsigned lane, std::byte* host) {
+#pragma GCC ivdep
+    for (unsigned step = 0; step < length; ++step) {
+      for (unsigned i = 0; i < count; ++i) {
+        store_to<T>(host + step * size + i * sizeof(T),
+                    load_from<Word<T>>(words[i] + (std::size_t{lane} + step) * sizeof(Word<T>)));
+      }
+    }
+  }
+
+  // Each handler tries one pattern, and leaves the rest to a more general one.
+
+  static void load_anywhere(Warp& warp, const Op& op, Mask lanes) {
     with_locations(warp, op, lanes, size, Access::read, [&](const auto& hosts) {
       gather(warp, op, lanes, [&](unsigned lane) { return hosts[lane]; });
     });
   }
 
-  static void store(Warp& warp, const Op& op, Mask lanes) {
+  static void store_anywhere(Warp& warp, const Op& op, Mask lanes) {
     with_locations(warp, op, lanes, size, Access::write, [&](const auto& hosts) {
       scatter(warp, op, lanes, [&](unsigned lane) { return hosts[lane]; });
     });
   }
 
-  template <S64 stride>
-  static void load_block(Warp& warp, const Op& op, Mask lanes, const std::byte* first) {
-    for (unsigned i = 0; i < count; ++i) {
-      alignas(64) Lanes<Word<T>> values;
-      for (unsigned lane = 0; lane < warp_size; ++lane) {
-        values[lane] = load_from<T>(first + lane * stride + i * sizeof(T));
-      }
-      warp.registers().set(op.out[i], lanes, values);
+  static void load_segments(Warp& warp, const Op& op, Mask lanes) {
+    constexpr unsigned length = Segmented::length;
+    Segmented hosts;
+    if (lanes != all_lanes || !hosts.locate(warp, op, size))
+      return pass_to<load_anywhere>(warp, op, lanes);
+    const Words words = words_of(warp, op.out.data());
+    for (unsigned i = 0; i < hosts.firsts.size(); ++i) {
+      hosts.is_dense ? load_block<length, size>(words, i * length, hosts.firsts[i])
+                     : load_block<length, 0>(words, i * length, hosts.firsts[i]);
     }
   }
 
-  static void store_block(Warp& warp, const Op& op, std::byte* first) {
-    const auto words = words_of(warp, &op.in[1]);
-#pragma GCC ivdep
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      for (unsigned i = 0; i < count; ++i) {
-        store_to<T>(first + lane * size + i * sizeof(T),
-                    load_from<Word<T>>(words[i] + lane * sizeof(Word<T>)));
-      }
+  static void store_segments(Warp& warp, const Op& op, Mask lanes) {
+    Segmented hosts;
+    if (lanes != all_lanes || !hosts.locate(warp, op, size) || !hosts.is_dense) {
+      return pass_to<store_anywhere>(warp, op, lanes);
+    }
+    const Words words = words_of(warp, &op.in[1]);
+    for (unsigned i = 0; i < hosts.firsts.size(); ++i) {
+      store_block<Segmented::length>(words, i * Segmented::length, hosts.firsts[i]);
     }
   }
 
@@ -95,26 +136,42 @@ struct Mover {
     return [=](unsigned lane) { return hosts.first + (lane - first_lane(lanes)) * hosts.stride; };
   }
 
-  static void take_general_way(Warp& warp, const Op& op, Mask lanes) {
-    warp.registers().spread(op.in[0]);
-    op.general(warp, op, lanes);
-  }
-
-  static void load_affine(Warp& warp, const Op& op, Mask lanes) {
-    const std::optional<Strided> hosts = locate_affine(warp, op, lanes, size, Access::read);
+  static void load_strided(Warp& warp, const Op& op, Mask lanes) {
+    const std::optional<Strided> hosts = locate_strided(warp, op, lanes, size);
     if (!hosts) return take_general_way(warp, op, lanes);
-    if (hosts->stride == 0) return load_block<0>(warp, op, warp.writable(op, lanes), hosts->first);
-    if (hosts->stride == size && lanes == all_lanes) {
-      return load_block<size>(warp, op, all_lanes, hosts->first);
+    if (hosts->stride == 0 && warp.writable(op, lanes) == all_lanes) {
+      return load_block<warp_size, 0>(words_of(warp, op.out.data()), 0, hosts->first);
     }
     gather(warp, op, lanes, stepping(*hosts, lanes));
   }
 
-  static void store_affine(Warp& warp, const Op& op, Mask lanes) {
-    const std::optional<Strided> hosts = locate_affine(warp, op, lanes, size, Access::write);
+  static void store_strided(Warp& warp, const Op& op, Mask lanes) {
+    const std::optional<Strided> hosts = locate_strided(warp, op, lanes, size);
     if (!hosts) return take_general_way(warp, op, lanes);
-    if (hosts->stride == size && lanes == all_lanes) return store_block(warp, op, hosts->first);
     scatter(warp, op, lanes, stepping(*hosts, lanes));
+  }
+
+  static void load_whole(Warp& warp, const Op& op, Mask lanes) {
+    if (lanes != all_lanes) return pass_to<load_strided>(warp, op, lanes);
+    if (const std::byte* host = locate_whole(warp, op, size, size)) {
+      // Later warps will want what follows, which the processor cannot see through the handlers.
+      constexpr unsigned ahead = 8 * warp_size * size;
+#pragma GCC unroll 8
+      for (unsigned byte = 0; byte < warp_size * size; byte += 64) {
+        __builtin_prefetch(host + ahead + byte);
+      }
+      return load_block<warp_size, size>(words_of(warp, op.out.data()), 0, host);
+    }
+    if (const std::byte* host = locate_whole(warp, op, size, 0)) {
+      return load_block<warp_size, 0>(words_of(warp, op.out.data()), 0, host);
+    }
+    pass_to<load_strided>(warp, op, lanes);
+  }
+
+  static void store_whole(Warp& warp, const Op& op, Mask lanes) {
+    std::byte* const host = lanes == all_lanes ? locate_whole(warp, op, size, size) : nullptr;
+    if (host == nullptr) return pass_to<store_strided>(warp, op, lanes);
+    store_block<warp_size>(words_of(warp, &op.in[1]), 0, host);
   }
 };
 
@@ -139,7 +196,8 @@ Transfer by_size(ptx::Type type, unsigned elements, auto make) {
 
 Transfer loading(ptx::Type type, unsigned elements) {
   const auto make = []<class M>(M) {
-    return Transfer{vectorized<&M::load>(), vectorized<&M::load_affine>()};
+    return Transfer{vectorized<&M::load_anywhere>(), vectorized<&M::load_segments>(),
+                    vectorized<&M::load_whole>()};
   };
   if (!type.is_signed() || type.bytes() > 2) return by_size(type, elements, make);
   return type.bytes() == 1 ? by_count<S8>(elements, make) : by_count<S16>(elements, make);
@@ -147,7 +205,8 @@ Transfer loading(ptx::Type type, unsigned elements) {
 
 Transfer storing(ptx::Type type, unsigned elements) {
   return by_size(type, elements, []<class M>(M) {
-    return Transfer{vectorized<&M::store>(), vectorized<&M::store_affine>()};
+    return Transfer{vectorized<&M::store_anywhere>(), vectorized<&M::store_segments>(),
+                    vectorized<&M::store_whole>()};
   });
 }
 

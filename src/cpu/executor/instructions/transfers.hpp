@@ -7,7 +7,8 @@
 namespace cukiln::cpu {
 
 struct Transfer {
-  Handler handler;
+  Handler indivisible;  ///< Moves each lane's vector in one piece.
+  Handler usual;
   Handler shortcut;
 };
 

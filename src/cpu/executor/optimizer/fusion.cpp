@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cpu/executor/instructions/linear.hpp"
 #include "cpu/executor/optimizer/passes.hpp"
 
@@ -38,18 +36,24 @@ std::optional<Op> fuse(Op first, const Op& second, std::size_t position, Width w
   return first;
 }
 
+/// Such an op often serves several arrays, and repeating it for each costs less than its dispatch.
+bool scales_index(const Op& op) {
+  return op.meaning == Meaning::multiply_wide_signed ||
+         op.meaning == Meaning::multiply_wide_unsigned;
+}
+
 }  // namespace
 
 void fuse_pairs(Program& program) {
   const Usage usage(program);
   BySlot<std::size_t> last_writer(program);
-  std::vector<bool> is_absorbed(program.ops.size());
 
   // The first of a pair moves down to the second, so what it reads must not change in between.
-  const auto feeds_only = [&](Slot slot, const Op& second) {
+  const auto can_absorb = [&](Slot slot, const Op& second) {
     const Usage::Counts counts = usage.of[slot];
-    if (!counts.is_scratch || counts.reads != 1 || counts.writes != 1) return false;
+    if (!counts.is_scratch || counts.writes != 1) return false;
     const Op& first = program.ops[last_writer[slot]];
+    if (counts.reads != 1 && !(scales_index(first) && second.meaning == Meaning::add)) return false;
     bool can_move =
         first.is_pure() && first.guard == second.guard && first.guard_flip == second.guard_flip;
     for_each_read(first, [&](Slot input) { can_move &= last_writer[input] <= last_writer[slot]; });
@@ -60,17 +64,16 @@ void fuse_pairs(Program& program) {
     Op& op = program.ops[i];
     for (std::size_t position = 0; op.is_pure() && position < 2; ++position) {
       const Slot slot = op.in[position];
-      if (!feeds_only(slot, op)) continue;
+      if (!can_absorb(slot, op)) continue;
       const std::optional<Op> fused =
           fuse(program.ops[last_writer[slot]], op, position, info(program, slot).width);
       if (!fused) continue;
       op = *fused;
-      is_absorbed[last_writer[slot]] = true;
       break;
     }
     for_each_write(op, [&](Slot slot) { last_writer[slot] = i; });
   }
-  erase(program, is_absorbed);
+  remove_unused(program);
 }
 
 }  // namespace cukiln::cpu::optimizer

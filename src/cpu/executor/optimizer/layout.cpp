@@ -71,8 +71,10 @@ class Layout {
   }
 
   Slot allocate(Width width) {
-    if (width == Width::bits32) return extend(sizeof(Lanes<U32>));
-    if (width == Width::bits64) return extend(sizeof(Lanes<U64>));
+    if (width != Width::predicate) {
+      extend(RegisterFile::line_bytes);
+      return extend(width == Width::bits32 ? sizeof(Lanes<U32>) : sizeof(Lanes<U64>));
+    }
     // Predicates share lines, which keeps the other slots aligned.
     if (next_predicate_ % RegisterFile::line_bytes == 0) {
       next_predicate_ = static_cast<U32>(extend(RegisterFile::line_bytes));

@@ -6,13 +6,13 @@
 
 namespace cukiln::cpu::optimizer {
 
-/// Moves the ops that give a thread the same value in every block to the prologue.
-void hoist_constants(Program& program);
-
 /// Removes the pure ops whose results nothing reads.
 void remove_unused(Program& program);
 
-/// Makes one op of two, where the first feeds only the second.
+/// Moves the ops that give a thread the same value in every block to the prologue.
+void hoist_constants(Program& program);
+
+/// Makes one op of two, where the first feeds the second.
 void fuse_pairs(Program& program);
 
 /// Switches to their shortcuts the ops whose inputs are likely to be uniform or affine.
