@@ -21,11 +21,15 @@ class _Arguments(ctypes.Structure):
     )
 
 
-@functools.cache
-def _library() -> ctypes.CDLL:
+def library_file() -> Path:
     if library_path is None:
         raise Skipped("needs --native")
-    return ctypes.CDLL(str(library_path.resolve()))
+    return library_path.resolve()
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL(str(library_file()))
 
 
 def _call(function: str, *arguments: Any) -> None:

@@ -17,7 +17,7 @@ import cukiln
 import libraries
 import report
 import workload
-from rows import cache_hit, cold_compile, host_arrays, imports, launch
+from rows import cache_hit, cold_compile, cpu_device, host_arrays, imports, launch
 
 ROWS = {
     "launch": launch.measure,
@@ -25,6 +25,11 @@ ROWS = {
     "compile": cold_compile.measure,
     "cache": cache_hit.measure,
     "import": imports.measure,
+    "cpu-mandelbrot": cpu_device.measure_mandelbrot,
+    "cpu-saxpy": cpu_device.measure_saxpy,
+    "cpu-product": cpu_device.measure_product,
+    "cpu-simulator": cpu_device.measure_simulator,
+    "cpu-memory": cpu_device.measure_memory,
 }
 
 CACHE_VARIABLES = (

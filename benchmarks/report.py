@@ -6,11 +6,11 @@ from typing import Any
 
 from harness import Row, Target
 
-UNITS_PER_SECOND = {"us": 1e6, "ms": 1e3}
+SCALES = {"us": 1e6, "ms": 1e3, "MiB": 2**-20}
 
 
-def _quantity(row: Row, seconds: float) -> str:
-    return f"{seconds * UNITS_PER_SECOND[row.unit]:.2f} {row.unit}"
+def _quantity(row: Row, sample: float) -> str:
+    return f"{sample * SCALES[row.unit]:.2f} {row.unit}"
 
 
 def _verdict(row: Row, target: Target) -> str:
@@ -21,14 +21,14 @@ def _verdict(row: Row, target: Target) -> str:
 
 
 def as_text(row: Row) -> str:
-    lines = [row.title, f"  {'':28}{'median':>12}{'quartiles':>26}{'ratio':>9}"]
+    lines = [row.title, f"  {'':30}{'median':>12}{'quartiles':>26}{'ratio':>9}"]
     for name, samples in row.results.samples.items():
         low, median, high = statistics.quantiles(samples, method="inclusive")
         spread = f"{_quantity(row, low)} to {_quantity(row, high)}"
         ratio = f"{median / row.reference:.2f}" if row.reference else ""
-        lines.append(f"  {name:28}{_quantity(row, median):>12}{spread:>26}{ratio:>9}")
-    lines += (f"  {name:28}skipped: {why}" for name, why in row.results.skipped.items())
-    lines += (f"  {name:28}FAILED: {why}" for name, why in row.results.failed.items())
+        lines.append(f"  {name:30}{_quantity(row, median):>12}{spread:>26}{ratio:>9}")
+    lines += (f"  {name:30}skipped: {why}" for name, why in row.results.skipped.items())
+    lines += (f"  {name:30}FAILED: {why}" for name, why in row.results.failed.items())
     for target in row.targets:
         bound = f" ({_quantity(row, target.bound)})" if target.bound else ""
         lines.append(f"  target: {target.contender} {target.rule}{bound}: {_verdict(row, target)}")
@@ -36,7 +36,7 @@ def as_text(row: Row) -> str:
 
 
 def as_json(row: Row) -> dict[str, Any]:
-    """Times are in seconds."""
+    """Times are in seconds, and sizes in bytes."""
     return {
         "title": row.title,
         "medians": {name: row.results.median(name) for name in row.results.samples},

@@ -1,0 +1,1 @@
+"""The workloads that the CPU device is measured on."""
