@@ -1,8 +1,9 @@
 """The Mandelbrot kernel of kernels.cu, in Numba's spelling."""
 
+import importlib
 from typing import Any
 
-from numba import cuda  # type: ignore
+cuda: Any = importlib.import_module("numba.cuda")  # Optional, so mypy must not look for it.
 
 
 @cuda.jit  # type: ignore

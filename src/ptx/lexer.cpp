@@ -106,7 +106,11 @@ Token Lexer::scan() {
   if (first <= ' ' || first > '~') {
     reject(line_, format("unexpected byte {:#04x}", static_cast<unsigned char>(first)));
   }
-  return take(Token::Kind::punctuation, 1);
+  const char second = ahead(1);
+  const bool is_pair =
+      (second == first && std::string_view("<>&|=").find(first) != std::string_view::npos) ||
+      (second == '=' && (first == '<' || first == '>' || first == '!'));
+  return take(Token::Kind::punctuation, is_pair ? 2 : 1);
 }
 
 }  // namespace cukiln::ptx

@@ -23,9 +23,11 @@ Number convert(const Token& token, std::string_view digits, Base... base) {
 Operand number_value(const Token& token) {
   using enum Operand::Kind;
   std::string_view text = token.text;
-  if (text.ends_with('U')) text.remove_suffix(1);
+  const bool has_suffix = text.ends_with('U');
+  if (has_suffix) text.remove_suffix(1);
   const auto digits = [&](Operand::Kind kind, std::size_t prefix, int base) {
-    return Operand{.kind = kind, .value = convert<std::uint64_t>(token, text.substr(prefix), base)};
+    const auto value = convert<std::uint64_t>(token, text.substr(prefix), base);
+    return Operand{.kind = kind, .is_unsigned = has_suffix || value > INT64_MAX, .value = value};
   };
   const char radix = text.size() > 1 && text[0] == '0' ? static_cast<char>(text[1] | 0x20) : '\0';
   if (radix == 'x') return digits(integer, 2, 16);

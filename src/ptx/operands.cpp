@@ -1,6 +1,7 @@
 #include "ptx/operands.hpp"
 
 #include "ptx/literals.hpp"
+#include "ptx/operators.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::ptx {
@@ -10,26 +11,26 @@ using Kind = Operand::Kind;
 
 class OperandParser {
  public:
-  OperandParser(Lexer& lexer, Scopes* scopes) : lexer_(lexer), scopes_(scopes) {}
+  OperandParser(Lexer& lexer, Scopes* scopes, bool is_count = false)
+      : lexer_(lexer), scopes_(scopes), is_count_(is_count) {}
 
   Operand operand(bool in_call) {
     if (in_call && lexer_.accept("(")) return group(Kind::list, ")");
     if (lexer_.accept("[")) return address();
     Operand first = value();
     if (!lexer_.accept("|")) return first;
-    return {.kind = Kind::pair, .elements = {std::move(first), sum()}};
+    return {.kind = Kind::pair, .elements = {std::move(first), expression()}};
   }
 
-  Operand sum() {
-    Operand total = product();
-    while (lexer_.at("+") || lexer_.at("-")) {
-      const bool subtract = lexer_.next().text == "-";
-      if (total.kind == Kind::float32 || total.kind == Kind::float64)
-        reject(lexer_.peek().line, "floating-point constant expressions are not supported");
-      const std::uint64_t term = integer(product());
-      total.value += subtract ? -term : term;
-    }
-    return total;
+  Operand expression() {
+    Operand condition = binary(1);
+    if (!lexer_.accept("?")) return condition;
+    const Nesting nesting(*this);
+    Operand if_true = expression();
+    lexer_.expect(":");
+    Operand if_false = expression();
+    if_true.is_unsigned = if_false.is_unsigned = if_true.is_unsigned || if_false.is_unsigned;
+    return integer(condition) != 0 ? if_true : if_false;
   }
 
   std::uint64_t integer(const Operand& operand) const {
@@ -38,50 +39,78 @@ class OperandParser {
   }
 
  private:
-  Operand value() { return lexer_.accept("{") ? group(Kind::vector, "}") : sum(); }
+  struct Nesting {
+    explicit Nesting(OperandParser& parser) : depth(++parser.depth_) {
+      if (depth > max_nesting) reject(parser.lexer_.peek().line, "an expression nests too deeply");
+    }
+    ~Nesting() { --depth; }
+
+    unsigned& depth;
+  };
+
+  Operand value() { return lexer_.accept("{") ? group(Kind::vector, "}") : expression(); }
 
   Operand group(Kind kind, std::string_view closing) {
     Operand result{.kind = kind};
     if (lexer_.accept(closing)) return result;
     do {
-      result.elements.push_back(sum());
+      result.elements.push_back(expression());
     } while (lexer_.accept(","));
     lexer_.expect(closing);
     return result;
   }
 
   Operand address() {
-    Operand result{.kind = Kind::address, .elements = {sum()}};
+    Operand result{.kind = Kind::address, .elements = {expression()}};
     std::swap(result.value, result.elements[0].value);
     while (lexer_.accept(",")) result.elements.push_back(value());
     lexer_.expect("]");
     return result;
   }
 
-  Operand product() {
-    Operand total = unary();
-    while (lexer_.accept("*")) total.value = integer(total) * integer(unary());
-    return total;
+  Operand binary(int least_precedence) {
+    Operand left = unary();
+    while (precedence(lexer_.peek()) >= least_precedence && !ends_expression(left)) {
+      const Token token = lexer_.next();
+      left = apply_operator(token, std::move(left), binary(precedence(token) + 1));
+    }
+    return left;
+  }
+
+  /// Two operators are also punctuation, as in `d|p` and in `.reg .b32 %r<4>;`.
+  bool ends_expression(const Operand& left) const {
+    if (lexer_.at("|")) return left.kind != Kind::integer;
+    return lexer_.at(">") && is_count_ && depth_ == 0;
   }
 
   Operand unary() {
-    if (++depth_ > max_nesting) reject(lexer_.peek().line, "an expression nests too deeply");
-    Operand result;
-    if (lexer_.accept("-")) {
-      result = negative(unary());
-    } else if (lexer_.accept("~")) {
-      result = {.kind = Kind::integer, .value = ~integer(unary())};
-    } else if (lexer_.accept("!")) {
-      result = unary();
-      result.negated = !result.negated;
-    } else if (lexer_.accept("(")) {
-      result = sum();
-      lexer_.expect(")");
-    } else {
-      result = lexer_.at(Token::Kind::number) ? number_value(lexer_.next()) : named();
+    const Nesting nesting(*this);
+    if (lexer_.accept("+")) return unary();
+    if (lexer_.accept("-")) return negative(unary());
+    if (lexer_.accept("~")) return cast(~integer(unary()), true);
+    if (lexer_.accept("!")) {
+      Operand operand = unary();
+      if (operand.kind == Kind::integer) return cast(operand.value == 0 ? 1 : 0, false);
+      operand.negated = !operand.negated;
+      return operand;
     }
-    --depth_;
-    return result;
+    if (lexer_.accept("(")) return parenthesized();
+    return lexer_.at(Token::Kind::number) ? number_value(lexer_.next()) : named();
+  }
+
+  Operand parenthesized() {
+    if (lexer_.at(".s64") || lexer_.at(".u64")) {
+      const bool is_unsigned = lexer_.next().text == ".u64";
+      lexer_.expect(")");
+      return cast(integer(unary()), is_unsigned);
+    }
+    Operand inner = expression();
+    lexer_.expect(")");
+    return inner;
+  }
+
+  static Operand cast(std::uint64_t value, bool is_unsigned) {
+    return {.kind = Kind::integer, .is_unsigned = is_unsigned, .value = value};
   }
 
   static Operand negative(Operand operand) {
@@ -113,6 +142,7 @@ class OperandParser {
 
   Lexer& lexer_;
   Scopes* scopes_;
+  bool is_count_;
   unsigned depth_ = 0;
 };
 
@@ -124,8 +154,8 @@ Operand parse_operand(Lexer& lexer, Scopes* scopes, bool in_call) {
 
 std::uint64_t parse_integer(Lexer& lexer, std::uint64_t limit) {
   const std::uint32_t line = lexer.peek().line;
-  OperandParser parser(lexer, nullptr);
-  const std::uint64_t value = parser.integer(parser.sum());
+  OperandParser parser(lexer, nullptr, /*is_count=*/true);
+  const std::uint64_t value = parser.integer(parser.expression());
   if (value > limit) reject(line, format("{} is above the limit of {}", value, limit));
   return value;
 }

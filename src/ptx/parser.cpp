@@ -230,7 +230,10 @@ class Parser {
     while (lexer_.at(Token::Kind::directive)) {
       const std::string_view suffix = lexer_.next().text;
       instruction.spelling += suffix;
-      if (const std::optional<Type> type = type_named(suffix.substr(1))) {
+      if (suffix == ".b128") {  // As Scopes declares such a register.
+        instruction.modifiers.emplace_back("v2");
+        instruction.types.push_back(b64);
+      } else if (const std::optional<Type> type = type_named(suffix.substr(1))) {
         instruction.types.push_back(*type);
       } else {
         instruction.modifiers.emplace_back(suffix.substr(1));

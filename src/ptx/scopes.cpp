@@ -37,6 +37,8 @@ void Scopes::declare(const Token& name, Operand meaning) {
 
 void Scopes::declare_registers(const Token& name, std::optional<std::uint64_t> count, Type type,
                                unsigned width) {
+  // Instructions only ever move a 128-bit register, so it can be a vector of its halves.
+  if (type.bits == 128) return declare_registers(name, count, b64, 2);
   auto& table = count ? scopes_.back().ranges : scopes_.back().unused_registers;
   if (!table.emplace(name.text, Range{count.value_or(1), type, width}).second) {
     reject(name.line, format("'{}' is declared twice", name.text));

@@ -35,6 +35,7 @@ struct Operand {
 
   Kind kind = Kind::sink;
   bool negated = false;
+  bool is_unsigned = false;  ///< Of an integer, for the constant expressions that it is part of.
   std::uint32_t index = 0;
   std::uint64_t value = 0;
   std::string name{};

@@ -109,7 +109,8 @@ class Program:
         index, address, fits = self.source("r", known), self.fresh("d"), self.fresh("p")
         result = self.random.choice([name for name in known if name[0] == "r"])
         self.lines.append(f"""setp.lt.u32 {fits}, {index}, {TABLE.size};
-            mad.wide.u32 {address}, {index}, 4, table; @{fits} ld.global.u32 {result}, [{address}];""")
+            mad.wide.u32 {address}, {index}, 4, table;
+            @{fits} ld.global.u32 {result}, [{address}];""")
 
         def step(values, mask):
             at = values[index] if index in values else np.full(mask.shape, int(index))

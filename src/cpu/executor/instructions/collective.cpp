@@ -40,6 +40,17 @@ void write_results(Decoder& d) {
   d.write(destination.elements[1], ptx::pred, predicate);
 }
 
+void active_mask(Warp& warp, const Op& op, Mask lanes) {
+  warp.registers().fill(op.out[0], Width::bits32, lanes, lanes);
+}
+
+/// Old PTX has no `.sync` and no mask, and means the lanes that happen to run together.
+Value take_members(Decoder& d, std::size_t position) {
+  if (d.take("sync")) return d.read(position, ptx::b32);
+  d.emit(active_mask);
+  return d.result(Width::bits32);
+}
+
 enum class Shuffle : U8 { up, down, butterfly, index };
 
 template <Shuffle mode>
@@ -75,11 +86,10 @@ void decode_shfl(Decoder& d) {
   const Handler handlers[] = {
       vectorized<shuffle<Shuffle::up>>(), vectorized<shuffle<Shuffle::down>>(),
       vectorized<shuffle<Shuffle::butterfly>>(), vectorized<shuffle<Shuffle::index>>()};
-  d.take_one({"sync"});
   const Type type = d.type();
   if (type.bits != 32) d.refuse();
   d.emit(handlers[d.take_one({"up", "down", "bfly", "idx"})],
-         {d.read(4, ptx::b32), d.read(1, type), d.read(2, ptx::b32), d.read(3, ptx::b32)},
+         {take_members(d, 4), d.read(1, type), d.read(2, ptx::b32), d.read(3, ptx::b32)},
          Flow::collective);
   write_results(d);
 }
@@ -103,11 +113,10 @@ void vote(Warp& warp, const Op& /*op*/, Mask lanes) {
 void decode_vote(Decoder& d) {
   constexpr Handler handlers[] = {vote<Vote::all>, vote<Vote::any>, vote<Vote::uniform>,
                                   vote<Vote::ballot>};
-  d.take_one({"sync"});
   const std::size_t mode = d.take_one({"all", "any", "uni", "ballot"});
   const Type type = d.type();
   if (type != (static_cast<Vote>(mode) == Vote::ballot ? ptx::b32 : ptx::pred)) d.refuse();
-  d.emit(handlers[mode], {d.read(2, ptx::b32), d.read(1, ptx::pred)}, Flow::collective);
+  d.emit(handlers[mode], {take_members(d, 2), d.read(1, ptx::pred)}, Flow::collective);
   d.write(type, d.result(slot_width(type)));
 }
 
@@ -164,10 +173,6 @@ void decode_redux(Decoder& d) {
   if (type.bits != 32) d.refuse();
   d.emit(take_reduction(d, type), {d.read(2, ptx::b32), d.read(1, type)}, Flow::collective);
   d.write(type, d.result(Width::bits32));
-}
-
-void active_mask(Warp& warp, const Op& op, Mask lanes) {
-  warp.registers().fill(op.out[0], Width::bits32, lanes, lanes);
 }
 
 void decode_activemask(Decoder& d) {

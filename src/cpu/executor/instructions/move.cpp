@@ -21,7 +21,21 @@ Value pack_all(Decoder& d, std::span<const Operand> parts, Type part) {
   return pack(d, low, pack_all(d, parts.subspan(half), part), part.bits * half);
 }
 
+/// All elements are read before any is written, as they may be the same registers.
+void move_vector(Decoder& d, std::size_t count) {
+  const Type type = whole_slot(d.type());
+  const std::vector<Operand>& to = d.operand(0).elements;
+  const std::vector<Operand>& from = d.operand(1).elements;
+  if (to.size() != count || from.size() != count) d.refuse();
+  std::vector<Value> values(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    values[i] = d.apply(copy_operation(slot_width(type)), {d.read(from[i], type)});
+  }
+  for (std::size_t i = 0; i < count; ++i) d.write(to[i], type, values[i]);
+}
+
 void decode_mov(Decoder& d) {
+  if (const auto vector = d.take_any({"v2", "v4"})) return move_vector(d, 2 << *vector);
   const Type type = d.type();
   const Operand& to = d.operand(0);
   const Operand& from = d.operand(1);
