@@ -54,7 +54,7 @@ void Warp::start(std::span<const U32> block_values) {
 
 [[gnu::flatten]] void Warp::run() {
   budget_ = turn_budget;
-  turn_is_over_ = false;
+  turn_is_over_ = has_polled_ = false;
   while (can_run() && !turn_is_over_) {
     if (ready_.empty()) {
       while (!deferred_.empty()) ready_.add(deferred_.take_earliest());

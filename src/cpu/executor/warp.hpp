@@ -71,7 +71,11 @@ class Warp {
   const Groups& participants() const { return participants_; }
 
   /// Notes an op that waiting loops are made of, so that such a loop gives way early.
-  void note_polling() { budget_ -= polling_cost; }
+  void note_polling() {
+    budget_ -= polling_cost;
+    has_polled_ = true;
+  }
+  bool has_polled() const { return has_polled_; }  ///< In its last turn.
 
   void wait_at_barrier(const Op& op) { barrier_ = &op; }
   void leave_barrier(Votes votes) {
@@ -103,6 +107,7 @@ class Warp {
   Mask live_;
   int budget_ = 0;
   bool turn_is_over_ = false;
+  bool has_polled_ = false;
   const Op* barrier_ = nullptr;
   Votes votes_;
 

@@ -32,7 +32,8 @@ void update(Warp& warp, const Op& op, Mask lanes) {
     }
     registers.set<Held>(op.out[0], lane, old);
   }
-  if (is_polling) warp.note_polling();
+  // Adding zero is the traditional way to read a flag.
+  if (is_polling || registers.get<Held>(op.in[1], first_lane(lanes)) == 0) warp.note_polling();
 }
 
 template <class T, bool is_polling = false, class Function>
