@@ -77,8 +77,8 @@ class Parser {
     if (lexer_.accept(",")) {
       skip_past("inlined_at");
       const Position call{count(), count(), count()};
-      const Location outer = inlined_at_[call];
-      origin_.inlined_at = outer.line != 0 ? outer : Location{call[0], call[1]};
+      origin_.inlined_at = module_.inlined_calls.size();
+      module_.inlined_calls.push_back({{call[0], call[1]}, inlined_at_[call]});
     }
     inlined_at_[here] = origin_.inlined_at;
   }
@@ -317,7 +317,7 @@ class Parser {
   Lexer lexer_;
   Module module_;
   std::unordered_map<std::string_view, Operand> symbols_;
-  std::map<Position, Location> inlined_at_;
+  std::map<Position, std::optional<std::uint32_t>> inlined_at_;
   Origin origin_;
 };
 

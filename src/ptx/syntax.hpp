@@ -50,7 +50,7 @@ struct Location {
 
 struct Origin {
   Location location;
-  Location inlined_at;  ///< The outermost call, if the code was inlined.
+  std::optional<std::uint32_t> inlined_at;  ///< Indexes Module::inlined_calls.
 };
 
 struct Instruction {
@@ -103,6 +103,7 @@ struct Module {
   std::vector<Variable> variables;  ///< Also the `.global` and `.const` ones of function bodies.
   std::vector<Function> functions;
   std::map<std::uint32_t, std::string> files;
+  std::vector<Origin> inlined_calls;  ///< Each after the one that it is inlined at.
 };
 
 /// Throws CompileError for a line of PTX.

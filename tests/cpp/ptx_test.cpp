@@ -85,7 +85,9 @@ TEST(Ptx, KeepsSourceLinesAndSkipsDebugSections) {
     .section .debug_str { $L__info_string0: .b8 107, 0 })");
   const Origin origin = module.functions.at(0).instructions.at(0).origin;
   EXPECT_EQ(origin.location.line, 30);
-  EXPECT_EQ(origin.inlined_at.line, 10);
+  const Origin call = module.inlined_calls.at(origin.inlined_at.value());
+  EXPECT_EQ(call.location.line, 20);
+  EXPECT_EQ(module.inlined_calls.at(call.inlined_at.value()).location.line, 10);
   EXPECT_EQ(module.files.at(1), "C:\\caf\303\251.cu");
 }
 

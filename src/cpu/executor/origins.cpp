@@ -14,7 +14,12 @@ std::string describe_origin(const ptx::Module& module, const ptx::Instruction& i
     const auto file = module.files.find(location.file);
     return format("{}:{}", file != module.files.end() ? file->second : "?", location.line);
   };
-  const auto [location, inlined_at] = instruction.origin;
+  const ptx::Location location = instruction.origin.location;
+  ptx::Location inlined_at;
+  for (auto call = instruction.origin.inlined_at; call;) {
+    inlined_at = module.inlined_calls[*call].location;
+    call = module.inlined_calls[*call].inlined_at;
+  }
   if (location.line == 0 && inlined_at.line == 0) return format("PTX line {}", instruction.line);
   if (inlined_at.line == 0) return describe(location);
   if (location.line == 0) return describe(inlined_at);
