@@ -45,8 +45,8 @@ auto members(Is<Variable> auto& variable) {
   return std::tie(symbol, dtype, shape);
 }
 auto members(Is<Target> auto& target) {
-  auto& [capability, ptx_only, line_info] = target;
-  return std::tie(capability, ptx_only, line_info);
+  auto& [capability, ptx_only, line_info, debug] = target;
+  return std::tie(capability, ptx_only, line_info, debug);
 }
 
 /// Appends values to `bytes`. Different values of the same types never give the same bytes.

@@ -42,7 +42,9 @@ std::vector<std::string> nvrtc_options(const Sources& sources, const Options& op
   };
   // Without a seed, the symbols in an anonymous namespace differ from pass to pass.
   if (!user_gave("-frandom-seed --frandom-seed")) all.emplace_back("-frandom-seed=1");
-  if (target.line_info && !user_gave("-G --device-debug -lineinfo --generate-line-info")) {
+  if (target.debug && !user_gave("-G --device-debug")) all.emplace_back("-G");
+  if (target.line_info && !target.debug &&
+      !user_gave("-G --device-debug -lineinfo --generate-line-info")) {
     all.emplace_back("-lineinfo");
   }
   all.insert(all.end(), options.for_nvrtc.begin(), options.for_nvrtc.end());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/annotation.hpp"
 #include "compiler/archive.hpp"
 #include "compiler/build.hpp"
 #include "compiler/cache.hpp"
@@ -61,6 +62,9 @@ struct Program::Inputs {
     }
     Build build(sources, options, target);
     Result result = work(build);
+    if constexpr (std::is_same_v<Result, Image>) {
+      if (target.ptx_only && target.line_info) annotate(result, sources);
+    }
     if (cache) {
       Writer entry;
       entry.write(result);

@@ -16,6 +16,7 @@ struct Target {
   int capability = 0;      ///< 90 for 9.0.
   bool ptx_only = false;   ///< It takes no machine code.
   bool line_info = false;  ///< It reports faults by source line.
+  bool debug = false;      ///< It needs unoptimised code, in which no lines or accesses are merged.
 };
 
 struct CompiledKernel {
