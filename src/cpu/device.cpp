@@ -13,7 +13,7 @@ Device::Device(int ordinal)
       name(processor_name()),
       processors(usable_processors()),
       context(reinterpret_cast<driver::Context>(next_handle())),
-      memory(physical_memory()),
+      memory(physical_memory(), wants_checks()),
       helpers(processors - 1) {}
 
 int Device::attribute(driver::DeviceAttribute which) const {
@@ -32,6 +32,7 @@ int Device::attribute(driver::DeviceAttribute which) const {
     case multiprocessors: return processors;
     case capability_major: return limits::capability / 10;
     case capability_minor: return limits::capability % 10;
+    case cooperative_launch:
     case memory_pools_supported: return 1;
   }
   throw Refusal(Status::invalid_value);

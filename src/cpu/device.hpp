@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <span>
@@ -36,6 +37,7 @@ struct Device {
   Memory memory;
   Scheduler scheduler;
   HelperPool helpers;
+  std::atomic<std::uint32_t> launches = 0;
 
   Handles<driver::Stream, Stream> streams;
   Handles<driver::Event, Event> events;

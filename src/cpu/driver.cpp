@@ -31,6 +31,7 @@ driver::Table make_table() {
   add_memory_calls(table);
   add_stream_calls(table);
   add_module_calls(table);
+  add_launch_calls(table);
   return table;
 }
 

@@ -22,7 +22,7 @@ class Event {
 
   void record(Scheduler& scheduler, const std::shared_ptr<Stream>& stream) {
     const auto time = is_timed_ ? std::make_shared<Clock::time_point>() : nullptr;
-    Mark mark = scheduler.submit(stream, [time] {
+    Mark mark = scheduler.submit(stream, WhenFull::squeeze_in, [time] {
       if (time) *time = Clock::now();
       return std::nullopt;
     });

@@ -88,6 +88,17 @@ void Function::admit(const LaunchShape& shape) {
   require(shape.dynamic_shared_bytes <= max_dynamic_shared_bytes_);
 }
 
+std::uint32_t Function::occupancy(std::uint32_t threads, std::uint64_t dynamic_shared_bytes,
+                                  unsigned multiprocessors) {
+  if (threads > max_threads() || dynamic_shared_bytes > max_dynamic_shared_bytes_) return 0;
+  const std::uint32_t warps = (threads + limits::warp_size - 1) / limits::warp_size;
+  const std::uint32_t shared_bytes = kernel().static_shared_bytes() + dynamic_shared_bytes;
+  const std::uint32_t on_a_gpu =
+      std::min({limits::resident_blocks, limits::resident_warps / warps,
+                limits::shared_bytes_opt_in / std::max(shared_bytes, 1U)});
+  return (on_a_gpu * limits::emulated_multiprocessors + multiprocessors - 1) / multiprocessors;
+}
+
 std::vector<std::byte> Function::pack(void** parameters, void** extra) {
   require(parameters == nullptr || extra == nullptr);
   const std::span<const ParameterSlot> slots = kernel().parameters();

@@ -27,6 +27,10 @@ class Function {
   /// Refuses a shape that the device or this kernel does not allow.
   void admit(const LaunchShape& shape);
 
+  /// How many such blocks count as resident on each of `multiprocessors`.
+  std::uint32_t occupancy(std::uint32_t threads, std::uint64_t dynamic_shared_bytes,
+                          unsigned multiprocessors);
+
   /// A copy of a launch's arguments, given in either of cuLaunchKernel's two forms.
   std::vector<std::byte> pack(void** parameters, void** extra);
 

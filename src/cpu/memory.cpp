@@ -5,17 +5,15 @@
 #include <mutex>
 #include <new>
 
+#include "cpu/executor/shadow.hpp"
 #include "cpu/refusal.hpp"
+#include "cpu/waiting.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
 namespace {
 
 constexpr std::uint64_t mebibyte = 1 << 20;
-constexpr std::align_val_t alignment{256};
-
-/// Follows each allocation and belongs to none, so that a short overrun never lands in a neighbour.
-constexpr std::uint64_t gap = 1024;
 
 // A huge allocation is spoiled only at its ends, so that pages nobody touches cost nothing.
 void fill_with_garbage(std::byte* bytes, std::uint64_t size) {
@@ -30,6 +28,7 @@ void fill_with_garbage(std::byte* bytes, std::uint64_t size) {
 }  // namespace
 
 std::optional<Region> Memory::find(std::uint64_t address) const {
+  if (const Heap* heap = heap_at(address)) return heap->find(address);
   const std::shared_lock lock(mutex_);
   const auto after = allocations_.upper_bound(address);
   if (after == allocations_.begin()) return std::nullopt;
@@ -38,10 +37,21 @@ std::optional<Region> Memory::find(std::uint64_t address) const {
   return region;
 }
 
+std::optional<Landmark> Memory::nearest(std::uint64_t address) const {
+  if (const Heap* heap = heap_at(address)) return heap->nearest(address);
+  std::optional<Landmark> landmark = addresses_.nearest(address);
+  if (!landmark || landmark->kind == MemoryKind::heap) return std::nullopt;
+  landmark->is_freed = !find(landmark->address);  // A queued copy may keep it mapped.
+  return landmark;
+}
+
 Region Memory::holding(std::uint64_t address, std::uint64_t size) const {
   std::optional<Region> region = find(address);
   if (!region) {
     throw Refusal(Status::invalid_value, format("{:#x} is not in any live allocation", address));
+  }
+  if (region->kind == MemoryKind::heap) {
+    throw Refusal(Status::invalid_value, "memory from a kernel's malloc is for kernels only");
   }
   const std::uint64_t offset = address - region->address;
   if (size > region->size - offset) {
@@ -52,16 +62,28 @@ Region Memory::holding(std::uint64_t address, std::uint64_t size) const {
   return std::move(*region);
 }
 
-Region Memory::allocate(std::uint64_t size, Kind kind) {
+Region Memory::place(std::uint64_t size, MemoryKind kind) {
+  Region region = addresses_.place(size, kind);
+  if (!tracks_writes_ || (kind != MemoryKind::device && kind != MemoryKind::heap)) return region;
+  struct Shadowed {
+    Shadowed(const Region& region) : bytes(region.owner), shadow(region.address, region.size) {}
+    std::shared_ptr<void> bytes;
+    Shadow shadow;
+  };
+  const auto both = std::make_shared<Shadowed>(region);
+  region.owner = both;
+  region.shadow = &both->shadow;
+  return region;
+}
+
+Region Memory::allocate(std::uint64_t size, MemoryKind kind) {
   if (size > available()) throw std::bad_alloc();
-  const std::shared_ptr<void> bytes(operator new(size + gap, alignment),
-                                    [](void* start) { operator delete(start, alignment); });
-  fill_with_garbage(static_cast<std::byte*>(bytes.get()), size);
-  Region region{reinterpret_cast<std::uint64_t>(bytes.get()), size, bytes};
+  Region region = place(size, kind);
+  fill_with_garbage(reinterpret_cast<std::byte*>(region.address), size);
 
   const std::lock_guard lock(mutex_);
   if (size > capacity_ - used_) throw std::bad_alloc();  // Another thread came first.
-  allocations_.emplace(region.address, Allocation{region, kind});
+  allocations_.emplace(region.address, Allocation{region});
   used_ += size;
   return region;
 }
@@ -77,18 +99,36 @@ void Memory::release(std::uint64_t address) {
   released_.notify_all();
 }
 
-void Memory::retire(std::uint64_t address, Kind kind) {
+Heap* Memory::heap_at(std::uint64_t address) const {
+  Heap* heap = published_heap_;
+  return heap != nullptr && heap->covers(address) ? heap : nullptr;
+}
+
+std::uint64_t Memory::heap_allocate(std::uint64_t size) {
+  std::call_once(heap_made_, [&] {
+    published_heap_ = &heap_.emplace(place(Heap::arena_size, MemoryKind::heap));
+  });
+  return published_heap_.load()->allocate(size);
+}
+
+bool Memory::heap_release(std::uint64_t address) {
+  Heap* heap = heap_at(address);
+  return heap != nullptr && heap->release(address);
+}
+
+void Memory::retire(std::uint64_t address, MemoryKind kind) {
   const std::lock_guard lock(mutex_);
   const auto found = allocations_.find(address);
-  require(found != allocations_.end() && found->second.kind == kind && !found->second.is_retired);
+  require(found != allocations_.end() && found->second.region.kind == kind &&
+          !found->second.is_retired);
   found->second.is_retired = true;
   retired_ += found->second.region.size;
 }
 
-void Memory::make_room(std::uint64_t size) {
+bool Memory::make_room(std::uint64_t size) {
   constexpr std::uint64_t tolerable_backlog = 256 * mebibyte;
   std::unique_lock lock(mutex_);
-  released_.wait(lock, [&] {
+  return wait_unless_interrupted(released_, lock, [&] {
     const std::uint64_t unused = capacity_ - used_;
     if (size > unused) return size > unused + retired_;  // If it can never fit, why wait?
     // The bound on a stream's queue is enough to keep small allocations in check.

@@ -1,37 +1,42 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
+#include <mutex>
 #include <shared_mutex>
 
-#include "cpu/executor/executor.hpp"
+#include "cpu/address_space.hpp"
+#include "cpu/executor/global_memory.hpp"
+#include "cpu/heap.hpp"
 
 namespace cukiln::cpu {
 
 /// Everything that one device's kernels may touch. Safe to share by threads.
 class Memory final : public GlobalMemory {
  public:
-  /// Each kind is freed by calls of its own.
-  enum class Kind { device, pinned, executor };
-
-  explicit Memory(std::uint64_t capacity) : capacity_(capacity) {}
+  /// With `tracks_writes`, memory that starts uninitialised has a Shadow.
+  explicit Memory(std::uint64_t capacity, bool tracks_writes = false)
+      : capacity_(capacity), tracks_writes_(tracks_writes) {}
 
   std::optional<Region> find(std::uint64_t address) const override;
-  Region allocate(std::uint64_t size) override { return allocate(size, Kind::executor); }
+  std::optional<Landmark> nearest(std::uint64_t address) const override;
+  Region allocate(std::uint64_t size, MemoryKind kind) override;
   void release(std::uint64_t address) override;
-
-  Region allocate(std::uint64_t size, Kind kind);
+  std::uint64_t heap_allocate(std::uint64_t size) override;
+  bool heap_release(std::uint64_t address) override;
 
   /// The allocation that holds all of a range. Refuses a range that none does.
   Region holding(std::uint64_t address, std::uint64_t size) const;
 
   /// Promises to `release` an allocation once queued work is done with it. Refuses anything but the
   /// start of one of this kind, and a second promise.
-  void retire(std::uint64_t address, Kind kind);
+  void retire(std::uint64_t address, MemoryKind kind);
 
   /// Waits for promised releases if they stand in the way of `size` bytes. A GPU's pool reuses such
   /// memory at once, so a program that runs far ahead of its stream must not pile it up here.
-  void make_room(std::uint64_t size);
+  /// Gives false if the wait is interrupted.
+  [[nodiscard]] bool make_room(std::uint64_t size);
 
   std::uint64_t capacity() const { return capacity_; }
   std::uint64_t available() const;
@@ -39,16 +44,27 @@ class Memory final : public GlobalMemory {
  private:
   struct Allocation {
     Region region;
-    Kind kind;
     bool is_retired = false;
   };
 
+  Region place(std::uint64_t size, MemoryKind kind);
+
+  /// Null unless the heap has been used and `address` is in it.
+  Heap* heap_at(std::uint64_t address) const;
+
   const std::uint64_t capacity_;
+  const bool tracks_writes_;
+  AddressSpace addresses_;
+
   mutable std::shared_mutex mutex_;
   std::condition_variable_any released_;
   std::map<std::uint64_t, Allocation> allocations_;
   std::uint64_t used_ = 0;
   std::uint64_t retired_ = 0;
+
+  std::once_flag heap_made_;
+  std::optional<Heap> heap_;
+  std::atomic<Heap*> published_heap_ = nullptr;
 };
 
 }  // namespace cukiln::cpu

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <utility>
 
 #include "cpu/refusal.hpp"
+#include "cpu/waiting.hpp"
 #include "cpu/workers.hpp"
 
 namespace cukiln::cpu {
@@ -67,9 +69,15 @@ void Scheduler::forget_finished_streams() {
   });
 }
 
-Mark Scheduler::submit(const std::shared_ptr<Stream>& stream, Work work, Frontier after) {
+Mark Scheduler::submit(const std::shared_ptr<Stream>& stream, WhenFull when_full, Work work,
+                       Frontier after) {
   std::unique_lock lock(mutex_);
-  stream->progressed.wait(lock, [&] { return stream->queue.size() < queue_capacity; });
+  const auto has_room = [&] { return stream->queue.size() < queue_capacity; };
+  if (when_full == WhenFull::squeeze_in) {
+    stream->progressed.wait_for(lock, interruption_period, has_room);
+  } else if (!wait_unless_interrupted(stream->progressed, lock, has_room)) {
+    interrupt(lock);
+  }
   if (!stream->has_thread) {
     start_worker([this, stream] { serve(stream); });
     stream->has_thread = true;
@@ -80,6 +88,24 @@ Mark Scheduler::submit(const std::shared_ptr<Stream>& stream, Work work, Frontie
   lock.unlock();
   stream->roused.notify_one();
   return done;
+}
+
+std::stop_token Scheduler::stop_token() {
+  const std::lock_guard lock(mutex_);
+  return stop_.get_token();
+}
+
+void Scheduler::interrupt() {
+  std::unique_lock lock(mutex_);
+  interrupt(lock);
+}
+
+// The queues are drained, as a copy in them may be writing to memory that is about to go.
+void Scheduler::interrupt(Lock& lock) {
+  interrupter_ = std::this_thread::get_id();
+  std::exchange(stop_, {}).request_stop();
+  wait_for(everything(), lock);
+  throw Refusal(Status::timeout);
 }
 
 void Scheduler::add_implicit_order(const Stream& stream, Frontier& frontier) {
@@ -103,6 +129,10 @@ Frontier Scheduler::frontier(const std::shared_ptr<Stream>& stream) {
 
 Frontier Scheduler::frontier() {
   const std::lock_guard lock(mutex_);
+  return everything();
+}
+
+Frontier Scheduler::everything() const {
   Frontier frontier{{end_of(legacy_)}};
   for (const auto& stream : streams_) frontier.push_back({end_of(stream)});
   return frontier;
@@ -115,12 +145,21 @@ bool Scheduler::has_reached(const Frontier& frontier) {
 
 void Scheduler::wait(const Frontier& frontier) {
   std::unique_lock lock(mutex_);
-  wait_for(frontier, lock);
+  wait(frontier, lock);
+}
+
+void Scheduler::wait(const Frontier& frontier, Lock& lock) {
+  for (const Dependency& dependency : frontier) {
+    const auto is_over = [&] { return is_reached(dependency.mark); };
+    if (!wait_unless_interrupted(dependency.mark.stream->progressed, lock, is_over)) {
+      interrupt(lock);
+    }
+  }
 }
 
 void Scheduler::synchronize(const Frontier& frontier) {
   std::unique_lock lock(mutex_);
-  wait_for(frontier, lock);
+  wait(frontier, lock);
   if (const auto fault = faults_.take(frontier)) throw Refusal(fault->status, fault->detail);
 }
 
@@ -140,6 +179,10 @@ void Scheduler::serve(const std::shared_ptr<Stream>& stream) {
     operation.work = nullptr;  // What it kept alive goes before any waiter wakes.
     lock.lock();
 
+    // The thread that was interrupted knows that its kernels were stopped. Others must be told.
+    if (fault && fault->status == stopped_status && operation.submitter == interrupter_) {
+      fault.reset();
+    }
     if (fault) faults_.add(std::move(*fault), done, operation.submitter);
     stream->completed = done.count;
     stream->progressed.notify_all();

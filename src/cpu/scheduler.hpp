@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <vector>
 
 #include "cpu/fault_log.hpp"
@@ -15,7 +16,18 @@ using Work = std::function<std::optional<Fault>()>;
 /// All that a wait waits for.
 using Frontier = std::vector<Dependency>;
 
+/// What an operation does when its stream's queue is full.
+enum class WhenFull {
+  wait,
+  /// It pauses, and then joins the queue anyway. This is for bookkeeping, which is done in
+  /// destructors and under callers' locks, where no interruption could be handled.
+  squeeze_in,
+};
+
 /// One device's streams, each a queue with a thread of its own. Safe to share by threads.
+///
+/// A wait that is interrupted stops all queued kernels, lets the other queued work finish, and
+/// throws a Refusal with Status::timeout.
 class Scheduler {
  public:
   Scheduler();
@@ -28,9 +40,15 @@ class Scheduler {
   /// Lets the stream's thread end, once it has done what is queued.
   void close(Stream& stream);
 
-  /// Queues `work`, which may be empty, to run after the stream's earlier work and `after`. Waits
-  /// while the queue is full.
-  Mark submit(const std::shared_ptr<Stream>& stream, Work work, Frontier after = {});
+  /// Queues `work`, which may be empty, to run after the stream's earlier work and `after`.
+  Mark submit(const std::shared_ptr<Stream>& stream, WhenFull when_full, Work work,
+              Frontier after = {});
+
+  /// Tells a kernel that is about to be queued of the next interruption.
+  std::stop_token stop_token();
+
+  /// Ends a wait that has been interrupted.
+  [[noreturn]] void interrupt();
 
   /// What has been queued so far, on one stream or on all.
   Frontier frontier(const std::shared_ptr<Stream>& stream);
@@ -43,6 +61,11 @@ class Scheduler {
   void synchronize(const Frontier& frontier);
 
  private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  [[noreturn]] void interrupt(Lock& lock);
+  void wait(const Frontier& frontier, Lock& lock);
+  Frontier everything() const;
   void add_implicit_order(const Stream& stream, Frontier& frontier);
   void forget_finished_streams();
   void serve(const std::shared_ptr<Stream>& stream);
@@ -51,6 +74,8 @@ class Scheduler {
   const std::shared_ptr<Stream> legacy_;
   std::vector<std::shared_ptr<Stream>> streams_;  // All the others.
   FaultLog faults_;
+  std::stop_source stop_;
+  std::thread::id interrupter_;  // The thread whose wait was interrupted last.
 };
 
 }  // namespace cukiln::cpu

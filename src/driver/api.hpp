@@ -36,7 +36,9 @@ enum class Status : int {
   invalid_address_space = 717,
   invalid_pc = 718,
   launch_failed = 719,
+  cooperative_launch_too_large = 720,
   not_supported = 801,
+  timeout = 909,  ///< A wait was given up. See support/interruption.hpp.
   unknown = 999,
 };
 
@@ -73,6 +75,7 @@ enum class DeviceAttribute : int {
   multiprocessors = 16,
   capability_major = 75,
   capability_minor = 76,
+  cooperative_launch = 95,
   max_shared_per_block_opt_in = 97,
   memory_pools_supported = 115,
 };
@@ -85,7 +88,7 @@ enum class FunctionAttribute : int {
   max_dynamic_shared_bytes = 8,
 };
 
-enum class PointerAttribute : int { device_ordinal = 9 };
+enum class PointerAttribute : int { host_pointer = 4, device_ordinal = 9 };
 enum class PoolAttribute : int { release_threshold = 4 };
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
@@ -99,65 +102,70 @@ struct PoolProperties {
 };
 
 // Each entry is (member, exported symbol, parameters).
-#define CUKILN_DRIVER_FUNCTIONS(X)                                                                \
-  X(init, cuInit, (unsigned flags))                                                               \
-  X(version, cuDriverGetVersion, (int* version))                                                  \
-  X(error_name, cuGetErrorName, (Status status, const char** name))                               \
-  X(error_text, cuGetErrorString, (Status status, const char** text))                             \
-  X(device_count, cuDeviceGetCount, (int* count))                                                 \
-  X(device_get, cuDeviceGet, (int* device, int ordinal))                                          \
-  X(device_name, cuDeviceGetName, (char* name, int capacity, int device))                         \
-  X(device_memory, cuDeviceTotalMem_v2, (std::size_t* bytes, int device))                         \
-  X(device_attribute, cuDeviceGetAttribute, (int* value, DeviceAttribute which, int device))      \
-  X(context_retain_primary, cuDevicePrimaryCtxRetain, (Context * context, int device))            \
-  X(context_current, cuCtxGetCurrent, (Context * context))                                        \
-  X(context_set, cuCtxSetCurrent, (Context context))                                              \
-  X(context_push, cuCtxPushCurrent_v2, (Context context))                                         \
-  X(context_pop, cuCtxPopCurrent_v2, (Context * context))                                         \
-  X(context_synchronize, cuCtxSynchronize, ())                                                    \
-  X(memory_info, cuMemGetInfo_v2, (std::size_t* free, std::size_t* total))                        \
-  X(allocate, cuMemAlloc_v2, (Address * address, std::size_t bytes))                              \
-  X(free, cuMemFree_v2, (Address address))                                                        \
-  X(allocate_host, cuMemHostAlloc, (void** pointer, std::size_t bytes, unsigned flags))           \
-  X(free_host, cuMemFreeHost, (void* pointer))                                                    \
-  X(pointer_attribute, cuPointerGetAttribute, (void* value, PointerAttribute which, Address at))  \
-  X(pool_create, cuMemPoolCreate, (Pool * pool, const PoolProperties* properties))                \
-  X(pool_set, cuMemPoolSetAttribute, (Pool pool, PoolAttribute which, void* value))               \
-  X(pool_trim, cuMemPoolTrimTo, (Pool pool, std::size_t keep))                                    \
-  X(pool_allocate, cuMemAllocFromPoolAsync,                                                       \
-    (Address * address, std::size_t bytes, Pool pool, Stream stream))                             \
-  X(pool_free, cuMemFreeAsync, (Address address, Stream stream))                                  \
-  X(upload, cuMemcpyHtoDAsync_v2, (Address to, const void* from, std::size_t bytes, Stream on))   \
-  X(download, cuMemcpyDtoHAsync_v2, (void* to, Address from, std::size_t bytes, Stream on))       \
-  X(copy, cuMemcpyDtoDAsync_v2, (Address to, Address from, std::size_t bytes, Stream on))         \
-  X(fill, cuMemsetD8Async, (Address to, unsigned char value, std::size_t bytes, Stream on))       \
-  X(stream_create, cuStreamCreate, (Stream * stream, unsigned flags))                             \
-  X(stream_destroy, cuStreamDestroy_v2, (Stream stream))                                          \
-  X(stream_query, cuStreamQuery, (Stream stream))                                                 \
-  X(stream_synchronize, cuStreamSynchronize, (Stream stream))                                     \
-  X(stream_wait, cuStreamWaitEvent, (Stream stream, Event event, unsigned flags))                 \
-  X(event_create, cuEventCreate, (Event * event, unsigned flags))                                 \
-  X(event_destroy, cuEventDestroy_v2, (Event event))                                              \
-  X(event_record, cuEventRecord, (Event event, Stream stream))                                    \
-  X(event_query, cuEventQuery, (Event event))                                                     \
-  X(event_synchronize, cuEventSynchronize, (Event event))                                         \
-  X(event_elapsed, cuEventElapsedTime, (float* milliseconds, Event start, Event end))             \
-  X(module_load, cuModuleLoadDataEx,                                                              \
-    (Module * module, const void* image, unsigned count, JitOption* options, void** values))      \
-  X(module_unload, cuModuleUnload, (Module module))                                               \
-  X(module_function, cuModuleGetFunction, (Function * function, Module in, const char* name))     \
-  X(module_function_count, cuModuleGetFunctionCount, (unsigned* count, Module module))            \
-  X(module_functions, cuModuleEnumerateFunctions, (Function * all, unsigned count, Module in))    \
-  X(module_variable, cuModuleGetGlobal_v2,                                                        \
-    (Address * address, std::size_t* bytes, Module module, const char* name))                     \
-  X(function_name, cuFuncGetName, (const char** name, Function function))                         \
-  X(function_parameter, cuFuncGetParamInfo,                                                       \
-    (Function function, std::size_t index, std::size_t* offset, std::size_t* size))               \
-  X(function_attribute, cuFuncGetAttribute, (int* value, FunctionAttribute which, Function of))   \
-  X(function_set, cuFuncSetAttribute, (Function function, FunctionAttribute which, int value))    \
-  X(launch, cuLaunchKernel,                                                                       \
-    (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,      \
-     unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream, void** parameters, \
+#define CUKILN_DRIVER_FUNCTIONS(X)                                                                 \
+  X(init, cuInit, (unsigned flags))                                                                \
+  X(version, cuDriverGetVersion, (int* version))                                                   \
+  X(error_name, cuGetErrorName, (Status status, const char** name))                                \
+  X(error_text, cuGetErrorString, (Status status, const char** text))                              \
+  X(device_count, cuDeviceGetCount, (int* count))                                                  \
+  X(device_get, cuDeviceGet, (int* device, int ordinal))                                           \
+  X(device_name, cuDeviceGetName, (char* name, int capacity, int device))                          \
+  X(device_memory, cuDeviceTotalMem_v2, (std::size_t* bytes, int device))                          \
+  X(device_attribute, cuDeviceGetAttribute, (int* value, DeviceAttribute which, int device))       \
+  X(context_retain_primary, cuDevicePrimaryCtxRetain, (Context * context, int device))             \
+  X(context_current, cuCtxGetCurrent, (Context * context))                                         \
+  X(context_set, cuCtxSetCurrent, (Context context))                                               \
+  X(context_push, cuCtxPushCurrent_v2, (Context context))                                          \
+  X(context_pop, cuCtxPopCurrent_v2, (Context * context))                                          \
+  X(context_synchronize, cuCtxSynchronize, ())                                                     \
+  X(memory_info, cuMemGetInfo_v2, (std::size_t* free, std::size_t* total))                         \
+  X(allocate, cuMemAlloc_v2, (Address * address, std::size_t bytes))                               \
+  X(free, cuMemFree_v2, (Address address))                                                         \
+  X(allocate_host, cuMemHostAlloc, (void** pointer, std::size_t bytes, unsigned flags))            \
+  X(free_host, cuMemFreeHost, (void* pointer))                                                     \
+  X(pointer_attribute, cuPointerGetAttribute, (void* value, PointerAttribute which, Address at))   \
+  X(pool_create, cuMemPoolCreate, (Pool * pool, const PoolProperties* properties))                 \
+  X(pool_set, cuMemPoolSetAttribute, (Pool pool, PoolAttribute which, void* value))                \
+  X(pool_trim, cuMemPoolTrimTo, (Pool pool, std::size_t keep))                                     \
+  X(pool_allocate, cuMemAllocFromPoolAsync,                                                        \
+    (Address * address, std::size_t bytes, Pool pool, Stream stream))                              \
+  X(pool_free, cuMemFreeAsync, (Address address, Stream stream))                                   \
+  X(upload, cuMemcpyHtoDAsync_v2, (Address to, const void* from, std::size_t bytes, Stream on))    \
+  X(download, cuMemcpyDtoHAsync_v2, (void* to, Address from, std::size_t bytes, Stream on))        \
+  X(copy, cuMemcpyDtoDAsync_v2, (Address to, Address from, std::size_t bytes, Stream on))          \
+  X(fill, cuMemsetD8Async, (Address to, unsigned char value, std::size_t bytes, Stream on))        \
+  X(stream_create, cuStreamCreate, (Stream * stream, unsigned flags))                              \
+  X(stream_destroy, cuStreamDestroy_v2, (Stream stream))                                           \
+  X(stream_query, cuStreamQuery, (Stream stream))                                                  \
+  X(stream_synchronize, cuStreamSynchronize, (Stream stream))                                      \
+  X(stream_wait, cuStreamWaitEvent, (Stream stream, Event event, unsigned flags))                  \
+  X(event_create, cuEventCreate, (Event * event, unsigned flags))                                  \
+  X(event_destroy, cuEventDestroy_v2, (Event event))                                               \
+  X(event_record, cuEventRecord, (Event event, Stream stream))                                     \
+  X(event_query, cuEventQuery, (Event event))                                                      \
+  X(event_synchronize, cuEventSynchronize, (Event event))                                          \
+  X(event_elapsed, cuEventElapsedTime, (float* milliseconds, Event start, Event end))              \
+  X(module_load, cuModuleLoadDataEx,                                                               \
+    (Module * module, const void* image, unsigned count, JitOption* options, void** values))       \
+  X(module_unload, cuModuleUnload, (Module module))                                                \
+  X(module_function, cuModuleGetFunction, (Function * function, Module in, const char* name))      \
+  X(module_function_count, cuModuleGetFunctionCount, (unsigned* count, Module module))             \
+  X(module_functions, cuModuleEnumerateFunctions, (Function * all, unsigned count, Module in))     \
+  X(module_variable, cuModuleGetGlobal_v2,                                                         \
+    (Address * address, std::size_t* bytes, Module module, const char* name))                      \
+  X(function_name, cuFuncGetName, (const char** name, Function function))                          \
+  X(function_parameter, cuFuncGetParamInfo,                                                        \
+    (Function function, std::size_t index, std::size_t* offset, std::size_t* size))                \
+  X(function_attribute, cuFuncGetAttribute, (int* value, FunctionAttribute which, Function of))    \
+  X(function_set, cuFuncSetAttribute, (Function function, FunctionAttribute which, int value))     \
+  X(function_occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor,                               \
+    (int* blocks, Function function, int threads, std::size_t shared_bytes))                       \
+  X(launch_cooperative, cuLaunchCooperativeKernel,                                                 \
+    (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,       \
+     unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream, void** parameters)) \
+  X(launch, cuLaunchKernel,                                                                        \
+    (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,       \
+     unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream, void** parameters,  \
      void** extra))
 
 /// One driver's functions: NVIDIA's, or the CPU driver's.

@@ -26,6 +26,11 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+bool wants_checks() {
+  static const bool wanted = environment("CUKILN_CHECK").value_or("0") != "0";
+  return wanted;
+}
+
 unsigned usable_processors() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);

@@ -10,6 +10,9 @@ namespace cukiln {
 /// The value of an environment variable. An empty one counts as unset.
 std::optional<std::string> environment(const char* name);
 
+/// Whether CUKILN_CHECK asks for the slow checks. It is read once.
+bool wants_checks();
+
 /// How many processors this process may run on.
 unsigned usable_processors();
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "driver_fixture.hpp"
+#include "support/interruption.hpp"
 
 namespace cukiln::driver {
 namespace {
@@ -265,6 +266,32 @@ TEST_F(CpuDriver, AFaultOutlivesItsStreamAndThread) {
     queue_fault(fixed_stream(per_thread_stream));
   });
   EXPECT_EQ(api.context_synchronize(), Status::illegal_address);
+}
+
+TEST_F(CpuDriver, AnInterruptedWaitStopsKernelsAndLetsOtherWorkFinish) {
+  const Address address = on_device({0});
+  const Hold endless(*this, nullptr);
+  EXPECT_OK(api.fill(address, 5, 1, nullptr));
+  queue_increase(address, 100, nullptr);
+  set_interruption_check([] { return true; });
+  EXPECT_EQ(api.context_synchronize(), Status::timeout);
+  set_interruption_check(nullptr);
+  EXPECT_OK(api.stream_query(nullptr));
+  queue_increase(address, 1, nullptr);
+  EXPECT_EQ(read(address, 1), std::vector{6});
+}
+
+TEST_F(CpuDriver, AWaitForMemoryIsInterruptedToo) {
+  std::size_t free = 0;
+  Address address = 0;
+  Pool pool = new_pool();
+  EXPECT_OK(api.memory_info(&free, nullptr));
+  EXPECT_OK(api.pool_allocate(&address, free / 2 + 1, pool, nullptr));
+  const Hold endless(*this, nullptr);
+  EXPECT_OK(api.pool_free(address, nullptr));
+  set_interruption_check([] { return true; });
+  EXPECT_EQ(api.pool_allocate(&address, free / 2 + 1, pool, nullptr), Status::timeout);
+  set_interruption_check(nullptr);
 }
 
 TEST_F(CpuDriver, AKernelThatCannotRunIsListedButRefusedByInstruction) {

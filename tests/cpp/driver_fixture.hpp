@@ -66,6 +66,19 @@ again:
   ret;
 }
 
+// Counts the block in, and waits for all the others.
+.visible .entry gather(.param .u64 arrivals) {
+  .reg .pred %p; .reg .u32 %r<2>; .reg .u64 %a;
+  ld.param.u64 %a, [arrivals];
+  mov.u32 %r0, %nctaid.x;
+  red.global.add.u32 [%a], 1;
+again:
+  ld.volatile.global.u32 %r1, [%a];
+  setp.lt.u32 %p, %r1, %r0;
+  @%p bra again;
+  ret;
+}
+
 .visible .entry uses_shared() {
   .shared .align 4 .b8 tile[1024];
   .reg .u32 %r;

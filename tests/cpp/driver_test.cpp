@@ -90,8 +90,8 @@ TEST_P(DriverConformance, ListsAModulesKernels) {
     EXPECT_OK(api.function_name(&name, each));
     names.insert(name);
   }
-  EXPECT_EQ(names,
-            (std::set<std::string>{"bounded", "increase", "nothing", "spin", "uses_shared"}));
+  EXPECT_EQ(names, (std::set<std::string>{"bounded", "gather", "increase", "nothing", "spin",
+                                          "uses_shared"}));
   Function absent = nullptr;
   EXPECT_EQ(api.module_function(&absent, module, "absent"), Status::not_found);
 }
@@ -185,6 +185,33 @@ TEST_P(DriverConformance, HonoursLaunchBounds) {
   EXPECT_OK(api.launch(bounded, 1, 1, 1, 64, 1, 1, 0, nullptr, nullptr, nullptr));
   EXPECT_EQ(api.launch(bounded, 1, 1, 1, 65, 1, 1, 0, nullptr, nullptr, nullptr),
             Status::invalid_value);
+}
+
+TEST_P(DriverConformance, ACooperativeGridIsResidentUpToTheOccupancy) {
+  ASSERT_NE(attribute(DeviceAttribute::cooperative_launch), 0);
+  Function gather = function("gather");
+  int each = 0;
+  EXPECT_OK(api.function_occupancy(&each, gather, 1, 0));
+  const int most = each * attribute(DeviceAttribute::multiprocessors);
+  Address arrivals = on_device({0});
+  std::array<void*, 1> parameters{&arrivals};
+  const auto launch = [&](int blocks) {
+    return api.launch_cooperative(gather, blocks, 1, 1, 1, 1, 1, 0, nullptr, parameters.data());
+  };
+  EXPECT_EQ(launch(most + 1), Status::cooperative_launch_too_large);
+  EXPECT_OK(launch(most));
+  EXPECT_EQ(read(arrivals, 1), std::vector{most});
+}
+
+TEST_P(DriverConformance, OccupancyFallsWithThreadsAndSharedMemory) {
+  const auto occupancy = [&](int threads, std::size_t shared_bytes) {
+    int blocks = 0;
+    EXPECT_OK(api.function_occupancy(&blocks, nothing, threads, shared_bytes));
+    EXPECT_GT(blocks, 0);
+    return blocks;
+  };
+  EXPECT_LT(occupancy(1024, 0), occupancy(32, 0));
+  EXPECT_LT(occupancy(32, 40'000), occupancy(32, 0));
 }
 
 TEST_P(DriverConformance, MoreSharedMemoryNeedsOptingIn) {

@@ -5,37 +5,14 @@
 #include <gtest/gtest.h>
 
 #include <cfenv>
-#include <map>
-#include <new>
 
+#include "cpu/memory.hpp"
 #include "cukiln/error.hpp"
 
 namespace cukiln::cpu {
 namespace {
 
 using Words = std::vector<std::uint32_t>;
-
-class TestMemory final : public GlobalMemory {
- public:
-  std::optional<Region> find(std::uint64_t address) const override {
-    for (const auto& [start, region] : regions) {
-      if (address - start < region.size) return region;
-    }
-    return std::nullopt;
-  }
-
-  Region allocate(std::uint64_t size) override {
-    constexpr std::align_val_t alignment{256};
-    const std::shared_ptr<void> bytes(operator new(size, alignment),
-                                      [](void* start) { operator delete(start, alignment); });
-    const auto address = reinterpret_cast<std::uint64_t>(bytes.get());
-    return regions[address] = {address, size, bytes};
-  }
-
-  void release(std::uint64_t address) override { regions.erase(address); }
-
-  std::map<std::uint64_t, Region> regions;
-};
 
 class Executor : public testing::Test {
  protected:
@@ -55,7 +32,7 @@ class Executor : public testing::Test {
     return fault ? Words{} : Words(out, out + threads);
   }
 
-  TestMemory memory;
+  Memory memory{1 << 20};
   std::optional<Fault> fault;
 };
 
@@ -77,7 +54,7 @@ TEST_F(Executor, LaysOutParametersAndOnlyTheSharedMemoryInUse) {
 TEST_F(Executor, ReleasesVariablesAlsoWhenLoadingFails) {
   load(".global .u32 a;");
   EXPECT_THROW(load(".extern .global .u32 a; .global .u64 b = a;"), CompileError);
-  EXPECT_TRUE(memory.regions.empty());
+  EXPECT_EQ(memory.available(), memory.capacity());
 }
 
 TEST_F(Executor, GivesDefinedResultsWhereTheHostWouldNot) {
@@ -88,6 +65,14 @@ TEST_F(Executor, GivesDefinedResultsWhereTheHostWouldNot) {
       {"cvt.rzi.u8.f32 r, 300.0;", 255},           {"add.sat.s32 r, 0x7FFFFFFF, 1;", 0x7FFF'FFFF},
   };
   for (const auto& [body, result] : cases) EXPECT_EQ(run(body), Words{result}) << body;
+}
+
+TEST_F(Executor, HasTheRarerSpecialRegisters) {
+  for (const char* name : {"%envreg0", "%envreg31", "%pm7", "%smid"}) {
+    EXPECT_EQ(run("mov.u32 r, " + std::string(name) + "; add.u32 r, r, 5;"), Words{5}) << name;
+  }
+  EXPECT_EQ(run("mov.u64 wide, %pm0_64; mov.u32 r, %nsmid;"), Words{1});
+  EXPECT_THROW(run("mov.u32 r, %envreg32;"), CompileError);
 }
 
 TEST_F(Executor, AppliesModifiers) {

@@ -14,6 +14,7 @@ void add_device_calls(driver::Table& table);
 void add_memory_calls(driver::Table& table);
 void add_stream_calls(driver::Table& table);
 void add_module_calls(driver::Table& table);
+void add_launch_calls(driver::Table& table);
 
 /// Whether `init` has been called, and in this process rather than its parent.
 bool is_initialized();

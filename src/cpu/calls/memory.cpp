@@ -3,12 +3,13 @@
 #include <vector>
 
 #include "cpu/calls/calls.hpp"
+#include "cpu/executor/shadow.hpp"
 
 namespace cukiln::cpu {
 namespace {
 
 using driver::Address;
-using Kind = Memory::Kind;
+using Kind = MemoryKind;
 
 void* pointer_to(Address address) { return reinterpret_cast<void*>(address); }
 Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
@@ -19,10 +20,10 @@ void memory_info(std::size_t* free, std::size_t* total) {
   if (total != nullptr) *total = memory.capacity();
 }
 
-Address reserve(Memory& memory, std::size_t bytes, Kind kind) {
+Address reserve(Device& device, std::size_t bytes, Kind kind) {
   if (bytes == 0) return 0;
-  memory.make_room(bytes);
-  return memory.allocate(bytes, kind).address;
+  if (!device.memory.make_room(bytes)) device.scheduler.interrupt();
+  return device.memory.allocate(bytes, kind).address;
 }
 
 // Any queued kernel may hold the address, so this waits for them all.
@@ -30,32 +31,46 @@ void free_when_idle(Address address, Kind kind) {
   Device& device = caller::device();
   if (address == 0) return;
   device.memory.retire(address, kind);
-  device.scheduler.wait(device.scheduler.frontier());
+  try {
+    device.scheduler.wait(device.scheduler.frontier());
+  } catch (const Refusal&) {
+    device.memory.release(address);  // An interruption leaves the device idle too.
+    throw;
+  }
   device.memory.release(address);
 }
 
 void allocate(Address* address, std::size_t bytes) {
-  Memory& memory = caller::device().memory;
+  Device& device = caller::device();
   require(address != nullptr && bytes != 0);
-  *address = reserve(memory, bytes, Kind::device);
+  *address = reserve(device, bytes, Kind::device);
 }
 
 void free(Address address) { free_when_idle(address, Kind::device); }
 
 void allocate_host(void** pointer, std::size_t bytes, unsigned flags) {
   constexpr unsigned known_flags = 0b111;  // Portable, mapped and write-combined.
-  Memory& memory = caller::device().memory;
+  Device& device = caller::device();
   require(pointer != nullptr && (flags & ~known_flags) == 0);
-  *pointer = pointer_to(reserve(memory, bytes, Kind::pinned));
+  *pointer = pointer_to(reserve(device, bytes, Kind::pinned));
 }
 
 void free_host(void* pointer) { free_when_idle(address_of(pointer), Kind::pinned); }
 
 void pointer_attribute(void* value, driver::PointerAttribute which, Address at) {
-  const auto owner = std::ranges::find_if(
-      devices(), [&](const Device* device) { return device->memory.find(at).has_value(); });
-  require(which == driver::PointerAttribute::device_ordinal && owner != devices().end());
-  pointee(static_cast<int*>(value)) = (*owner)->ordinal;
+  for (const Device* device : devices()) {
+    const std::optional<Region> region = device->memory.find(at);
+    if (!region) continue;
+    if (which == driver::PointerAttribute::device_ordinal) {
+      pointee(static_cast<int*>(value)) = device->ordinal;
+      return;
+    }
+    require(which == driver::PointerAttribute::host_pointer);
+    pointee(static_cast<void**>(value)) = pointer_to(at);
+    if (region->shadow != nullptr) region->shadow->expose();
+    return;
+  }
+  throw Refusal(Status::invalid_value);
 }
 
 void pool_create(driver::Pool* pool, const driver::PoolProperties* properties) {
@@ -83,7 +98,7 @@ void pool_allocate(Address* address, std::size_t bytes, driver::Pool pool, drive
   caller::stream(on);
   require_pool(pool);
   require(address != nullptr);
-  *address = reserve(caller::device().memory, bytes, Kind::device);
+  *address = reserve(caller::device(), bytes, Kind::device);
 }
 
 void pool_free(Address address, driver::Stream on) {
@@ -92,7 +107,7 @@ void pool_free(Address address, driver::Stream on) {
   if (address == 0) return;
   device.memory.retire(address, Kind::device);
   try {
-    device.scheduler.submit(stream, [&device, address] {
+    device.scheduler.submit(stream, WhenFull::squeeze_in, [&device, address] {
       device.memory.release(address);
       return std::nullopt;
     });
@@ -106,10 +121,12 @@ void pool_free(Address address, driver::Stream on) {
 struct Endpoint {
   void* bytes;
   std::shared_ptr<void> owner;  ///< Null for pageable memory, which only the caller keeps alive.
+  Shadow* shadow = nullptr;
 };
 
 Endpoint on_device(Address address, std::size_t bytes) {
-  return {pointer_to(address), caller::device().memory.holding(address, bytes).owner};
+  Region region = caller::device().memory.holding(address, bytes);
+  return {pointer_to(address), std::move(region.owner), region.shadow};
 }
 
 Endpoint on_host(const void* pointer, std::size_t bytes) {
@@ -127,8 +144,10 @@ Endpoint staged(const Endpoint& from, std::size_t bytes) {
 
 Frontier queue_copy(const Endpoint& to, const Endpoint& from, std::size_t bytes,
                     const std::shared_ptr<Stream>& stream) {
-  return {{caller::device().scheduler.submit(stream, [to, from, bytes] {
+  return {{caller::device().scheduler.submit(stream, WhenFull::wait, [to, from, bytes] {
     std::memmove(to.bytes, from.bytes, bytes);
+    if (to.shadow != nullptr)
+      to.shadow->copy(address_of(to.bytes), from.shadow, address_of(from.bytes), bytes);
     return std::nullopt;
   })}};
 }
@@ -163,10 +182,13 @@ void copy(Address to, Address from, std::size_t bytes, driver::Stream on) {
 void fill(Address to, unsigned char value, std::size_t bytes, driver::Stream on) {
   const auto stream = caller::stream(on);
   if (bytes == 0) return;
-  caller::device().scheduler.submit(stream, [target = on_device(to, bytes), value, bytes] {
-    std::memset(target.bytes, value, bytes);
-    return std::nullopt;
-  });
+  caller::device().scheduler.submit(stream, WhenFull::wait,
+                                    [target = on_device(to, bytes), value, bytes] {
+                                      std::memset(target.bytes, value, bytes);
+                                      if (target.shadow != nullptr)
+                                        target.shadow->mark(address_of(target.bytes), bytes);
+                                      return std::nullopt;
+                                    });
 }
 
 }  // namespace

@@ -125,21 +125,11 @@ void function_set(driver::Function function, FunctionAttribute which, int value)
   function_at(function)->set(which, value);
 }
 
-void launch(driver::Function handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-            unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-            driver::Stream on, void** parameters, void** extra) {
-  Device& device = caller::device();
-  const auto function = function_at(handle);
-  const auto stream = caller::stream(on);
-  const LaunchShape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
-  function->admit(shape);
-  device.scheduler.submit(
-      stream, [&device, function, shape, packed = function->pack(parameters, extra)] {
-        const auto parallel = [&](unsigned helpers, const std::function<void()>& work) {
-          device.helpers.run(helpers, work);
-        };
-        return function->kernel().run(shape, packed, parallel);
-      });
+void function_occupancy(int* blocks, driver::Function function, int threads,
+                        std::size_t shared_bytes) {
+  require(threads > 0);
+  pointee(blocks) =
+      function_at(function)->occupancy(threads, shared_bytes, caller::device().processors);
 }
 
 }  // namespace
@@ -155,7 +145,7 @@ void add_module_calls(driver::Table& table) {
   table.function_parameter = entry<function_parameter>;
   table.function_attribute = entry<function_attribute>;
   table.function_set = entry<function_set>;
-  table.launch = entry<launch>;
+  table.function_occupancy = entry<function_occupancy>;
 }
 
 }  // namespace cukiln::cpu

@@ -45,6 +45,9 @@ Description describe(Status status) {
       return {"CUDA_ERROR_INVALID_ADDRESS_SPACE", "a kernel used the wrong address space"};
     case invalid_pc: return {"CUDA_ERROR_INVALID_PC", "a kernel jumped to an invalid address"};
     case launch_failed: return {"CUDA_ERROR_LAUNCH_FAILED", "a kernel failed"};
+    case cooperative_launch_too_large:
+      return {"CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE", "the blocks cannot all be resident"};
+    case timeout: return {"CUDA_ERROR_TIMEOUT", "a wait was given up"};
     case not_supported: return {"CUDA_ERROR_NOT_SUPPORTED", "the operation is not supported"};
     case unknown: return {"CUDA_ERROR_UNKNOWN", "unknown error"};
   }

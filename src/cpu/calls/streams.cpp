@@ -37,7 +37,8 @@ void stream_synchronize(driver::Stream stream) {
 
 void stream_wait(driver::Stream stream, driver::Event event, unsigned flags) {
   require(flags == 0);
-  scheduler().submit(caller::stream(stream), nullptr, recording_of(event).frontier);
+  scheduler().submit(caller::stream(stream), WhenFull::squeeze_in, nullptr,
+                     recording_of(event).frontier);
 }
 
 void event_create(driver::Event* event, unsigned flags) {

@@ -1,12 +1,18 @@
 #include "cpu/executor/access.hpp"
 
 #include "cpu/executor/block.hpp"
+#include "cpu/executor/reports/whereabouts.hpp"
+#include "cpu/executor/shadow.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
 namespace {
 
 using driver::Status;
+
+bool is_forbidden(const Region& region, Access access) {
+  return region.kind == MemoryKind::constant && access != Access::read;
+}
 
 /// Checks the accesses of one op.
 class Locator {
@@ -21,7 +27,9 @@ class Locator {
 
   std::byte* global(unsigned lane, U64 address) {
     if (address - region_start_ >= region_starts_) enter_region(lane, address);
-    if (is_misaligned(address)) trap_misaligned(lane, Space::global, address);
+    if (is_misaligned(address))
+      trap_global(lane, Status::misaligned_address, "misaligned", address);
+    if (shadow_ != nullptr) track(lane, address);
     return reinterpret_cast<std::byte*>(address);
   }
 
@@ -49,11 +57,37 @@ class Locator {
   void enter_region(unsigned lane, U64 address) {
     const Region* region = warp_.block().regions().find(address);
     if (region == nullptr || address - region->address + size_ > region->size) {
-      trap(lane, Status::illegal_address, "out-of-bounds", Space::global,
-           format(" at address {:#x}", address));
+      trap_global(lane, Status::illegal_address, "out-of-bounds", address);
     }
+    if (is_forbidden(*region, access_)) {
+      trap_global(lane, Status::invalid_address_space, "forbidden", address, Space::constant);
+    }
+    shadow_ = region->shadow;
     region_start_ = region->address;
     region_starts_ = region->size - size_ + 1;
+  }
+
+  void track(unsigned lane, U64 address) {
+    if (access_ != Access::write && !shadow_->any_written(address, size_) &&
+        !is_harmless(lane, address)) {
+      trap_global(lane, Status::launch_failed, "uninitialised", address);
+    }
+    if (access_ != Access::read) shadow_->mark(address, size_);
+  }
+
+  /// For a read of bytes that nothing has written.
+  bool is_harmless(unsigned lane, U64 address) const {
+    const BlindRead kind = warp_.block().blind_reads().classify(warp_, op_, lane);
+    const U64 behind = std::min(address - region_start_, longest_padding);
+    return kind == BlindRead::store ||
+           (kind == BlindRead::padding && shadow_->any_written(address - behind, behind));
+  }
+
+  [[noreturn, gnu::cold]] void trap_global(unsigned lane, Status status, std::string_view flaw,
+                                           U64 address, Space space = Space::global) const {
+    const Whereabouts where =
+        describe_address(warp_.block().launch(), backtrace(warp_, op_, lane), address, size_);
+    trap(lane, status, where.is_freed ? "use after free:" : flaw, space, ", " + where.text);
   }
 
   [[noreturn, gnu::cold]] void trap_misaligned(unsigned lane, Space space, U64 address) const {
@@ -63,9 +97,10 @@ class Locator {
 
   [[noreturn, gnu::cold]] void trap(unsigned lane, Status status, std::string_view flaw,
                                     Space space, std::string_view where) const {
-    const char* memory = space == Space::global  ? "global"
-                         : space == Space::local ? "local"
-                                                 : "parameter";
+    const char* memory = space == Space::global     ? "global"
+                         : space == Space::constant ? "constant"
+                         : space == Space::local    ? "local"
+                                                    : "parameter";
     warp_.trap(
         op_, lane, status,
         format("{} {}-byte {} of {} memory{}", flaw, size_, access_name(access_), memory, where));
@@ -79,6 +114,7 @@ class Locator {
   // The allocation that the last lane used, and at how many of its bytes an access may start.
   U64 region_start_ = 0;
   U64 region_starts_ = 0;
+  Shadow* shadow_ = nullptr;
 };
 
 }  // namespace
@@ -104,7 +140,9 @@ Extent extent_at(Warp& warp, const Op& op, U64 address, unsigned size, Access ac
     return extent(window + shared_address(number), block.shared_memory().window(number));
   }
   const Region* region = block.regions().find(address);
-  if (region == nullptr) return {};
+  // A block of the heap may be freed before the op next runs.
+  if (region == nullptr || region->kind == MemoryKind::heap || is_forbidden(*region, access))
+    return {};
   return extent(region->address, {reinterpret_cast<std::byte*>(region->address), region->size});
 }
 

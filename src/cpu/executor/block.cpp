@@ -8,6 +8,15 @@ namespace {
 
 Mask lowest_bits(unsigned count) { return count >= warp_size ? all_lanes : lane_bit[count] - 1; }
 
+// A loop that waits for another block nearly always polls, but it may be made of plain loads. So
+// every round of turns uses up some patience.
+constexpr int full_patience = 4096;
+
+int suspicion_of_turn(const Warp& warp) {
+  if (warp.has_polled()) return full_patience / 8;
+  return warp.can_run() ? full_patience / 256 : 1;
+}
+
 }  // namespace
 
 const Region* RegionCache::find(U64 address) {
@@ -16,6 +25,7 @@ const Region* RegionCache::find(U64 address) {
   }
   std::optional<Region> region = memory_.find(address);
   if (!region) return nullptr;
+  if (region->kind == MemoryKind::heap) return &(heap_block_ = std::move(*region));
   return &regions_.emplace_back(std::move(*region));
 }
 
@@ -35,7 +45,8 @@ Block::Block(const Launch& launch)
   }
 }
 
-void Block::run(const std::array<U32, 3>& index) {
+void Block::start(const std::array<U32, 3>& index) {
+  index_ = index;
   shared_memory_.reset();
   for (const unsigned number : LanesOf{std::exchange(barriers_in_use_, 0)}) barriers_[number] = {};
   live_warps_ = lowest_bits(warps_.size());
@@ -44,20 +55,26 @@ void Block::run(const std::array<U32, 3>& index) {
     block_values_.push_back(special.source->value({launch_.shape, index, 0}, special.axis));
   }
   for (Warp& warp : warps_) warp.start(block_values_);
+}
 
-  while (live_warps_ != 0 && !launch_.stopped.load(std::memory_order_relaxed)) {
-    bool progressed = false;
+bool Block::resume() {
+  for (int patience = full_patience; live_warps_ != 0;) {
+    if (patience <= 0) return false;
+    int suspicion = 0;
     for (Warp& warp : warps_) {
       if (!warp.can_run()) continue;
-      progressed = true;
+      if (launch_.stopped.load(std::memory_order_relaxed)) return true;
       if (regions_.is_full()) forget_regions();
       warp.run();
+      suspicion = std::max(suspicion, suspicion_of_turn(warp));
       if (!warp.has_exited()) continue;
       live_warps_ &= ~lane_bit[warp.index()];
       for (const unsigned number : LanesOf{barriers_in_use_}) release_if_complete(number);
     }
-    if (!progressed) warps_[first_lane(live_warps_)].trap_deadlock();
+    if (suspicion == 0) warps_[first_lane(live_warps_)].trap_deadlock();
+    patience -= suspicion;
   }
+  return true;
 }
 
 void Block::forget_regions() {

@@ -1,24 +1,15 @@
 #pragma once
 
-#include <atomic>
 #include <span>
 #include <vector>
 
 #include "cpu/executor/access.hpp"
-#include "cpu/executor/program.hpp"
+#include "cpu/executor/launch.hpp"
+#include "cpu/executor/reports/blind_reads.hpp"
 #include "cpu/executor/shared_memory.hpp"
 #include "cpu/executor/warp.hpp"
 
 namespace cukiln::cpu {
-
-/// What the workers of one launch share.
-struct Launch {
-  const Program& program;
-  const GlobalMemory& memory;
-  const LaunchShape& shape;
-  std::span<const std::byte> parameters;
-  std::atomic<bool> stopped = false;
-};
 
 /// The allocations that a worker has used lately, so that it seldom has to ask for one.
 class RegionCache {
@@ -38,6 +29,7 @@ class RegionCache {
 
   const GlobalMemory& memory_;
   std::vector<Region> regions_;
+  Region heap_block_;  ///< The last one found, which is looked up anew every time.
 };
 
 /// The state of one resident thread block. A worker makes one and runs block after block in it.
@@ -49,8 +41,16 @@ class Block {
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
-  /// Runs the block at `index` to its end, or until the launch is stopped. Throws Trap.
-  void run(const std::array<U32, 3>& index);
+  /// Becomes the block at `index`.
+  void start(const std::array<U32, 3>& index);
+
+  /// Runs on. Gives true at the end, or if the launch is stopped, and false if the block seems to
+  /// be waiting for another. It may then go on in any thread. Throws Trap.
+  bool resume();
+
+  const Launch& launch() const { return launch_; }
+  const std::array<U32, 3>& index() const { return index_; }
+  Warp& warp(unsigned index) { return warps_[index]; }
 
   // The rest is for handlers.
 
@@ -58,6 +58,7 @@ class Block {
   SharedChecker* checker() { return shared_memory_.checker(); }
   std::span<std::byte> parameters() { return parameters_; }
   RegionCache& regions() { return regions_; }
+  BlindReads& blind_reads() { return blind_reads_; }
 
   /// Where an op's last access went, which is where its next is likely to go.
   Extent& extent(const Op& op) { return extents_[op.access_number]; }
@@ -85,6 +86,8 @@ class Block {
   std::vector<std::byte> parameters_;
   RegionCache regions_;
   std::vector<Extent> extents_;
+  BlindReads blind_reads_;
+  std::array<U32, 3> index_{};
   std::vector<U32> block_values_;
   std::vector<Warp> warps_;
   Mask live_warps_ = 0;

@@ -10,32 +10,15 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "cpu/executor/global_memory.hpp"
 #include "driver/api.hpp"
 
 namespace cukiln::cpu {
-
-/// An allocation that kernels may touch. Its device addresses are its host addresses.
-struct Region {
-  std::uint64_t address = 0;
-  std::uint64_t size = 0;
-  std::shared_ptr<void> owner;  ///< Keeps the bytes mapped, even if they are freed meanwhile.
-};
-
-class GlobalMemory {
- public:
-  virtual ~GlobalMemory() = default;
-
-  /// The live allocation that holds `address`. Takes a lock, so callers remember the answer.
-  virtual std::optional<Region> find(std::uint64_t address) const = 0;
-
-  /// Garbage, aligned to 256 bytes, that `find` knows until `release`. Throws std::bad_alloc.
-  virtual Region allocate(std::uint64_t size) = 0;
-  virtual void release(std::uint64_t address) = 0;
-};
 
 struct ParameterSlot {
   std::size_t offset = 0;
@@ -47,7 +30,14 @@ struct LaunchShape {
   std::array<std::uint32_t, 3> block;
   std::uint32_t dynamic_shared_bytes = 0;
   bool checks = false;  ///< Whether to look for races and for reads of what was never written.
+  bool is_cooperative = false;
+  std::uint64_t workspace = 0;  ///< For a cooperative launch, the executor fills it in.
+  std::uint32_t multiprocessors = 1;
+  std::uint32_t number = 0;   ///< Counts the launches on the device.
+  std::stop_token stop = {};  ///< Ends the launch early, with `stopped_status`.
 };
+
+inline constexpr driver::Status stopped_status = driver::Status::launch_timeout;
 
 struct Fault {
   driver::Status status;

@@ -34,7 +34,9 @@ Globals::~Globals() {
 Region Globals::allocate(const ptx::Variable& variable) {
   constexpr U64 given_alignment = 256;
   const U64 slack = variable.alignment > given_alignment ? variable.alignment : 0;
-  Region region = memory_.allocate(std::max<U64>(variable.size + slack, 1));
+  Region region = memory_.allocate(
+      std::max<U64>(variable.size + slack, 1),
+      variable.space == Space::constant ? MemoryKind::constant : MemoryKind::variable);
   allocations_.push_back(region.address);
   region.address = align_up(region.address, variable.alignment);
   region.size = variable.size;

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "cpu/executor/program.hpp"
+#include "cpu/executor/launch.hpp"
 
 namespace cukiln::cpu {
 
 /// A kernel that interprets `program`.
-std::unique_ptr<const Kernel> make_kernel(Program program, const GlobalMemory& memory);
+std::unique_ptr<const Kernel> make_kernel(Program program, Surroundings surroundings);
 
 }  // namespace cukiln::cpu

@@ -10,7 +10,10 @@ namespace {
 class LoadedModule final : public Module {
  public:
   LoadedModule(std::string_view ptx, GlobalMemory& memory)
-      : memory_(memory), syntax_(ptx::parse(ptx)), globals_(syntax_, memory) {}
+      : memory_(memory),
+        syntax_(ptx::parse(ptx)),
+        notes_(ptx::read_notes(ptx)),
+        globals_(syntax_, memory) {}
 
   std::vector<std::string> kernel_names() const override {
     std::vector<std::string> names;
@@ -24,7 +27,7 @@ class LoadedModule final : public Module {
     for (U32 index = 0; index < syntax_.functions.size(); ++index) {
       const ptx::Function& function = syntax_.functions[index];
       if (function.is_kernel && function.is_defined && function.name == name) {
-        return make_kernel(decode_kernel(syntax_, globals_, index), memory_);
+        return make_kernel(decode_kernel(syntax_, globals_, index), {memory_, globals_, notes_});
       }
     }
     return nullptr;
@@ -40,8 +43,9 @@ class LoadedModule final : public Module {
   }
 
  private:
-  const GlobalMemory& memory_;
+  GlobalMemory& memory_;
   ptx::Module syntax_;
+  ptx::Notes notes_;
   Globals globals_;
 };
 

@@ -15,6 +15,20 @@ using enum SpecialRegister::Varies;
 
 Mask own_bit(Place place) { return lane_bit[place.thread % warp_size]; }
 
+U64 block_number(Place place) {
+  const auto [x, y, z] = place.block;
+  return (U64{z} * place.shape.grid[1] + y) * place.shape.grid[0] + x;
+}
+
+/// Whether `name` is `stem`, then a number below `count`, then `suffix`.
+bool is_numbered(std::string_view name, std::string_view stem, unsigned count,
+                 std::string_view suffix = "") {
+  for (unsigned number = 0; number < count; ++number) {
+    if (name == format("{}{}{}", stem, number, suffix)) return true;
+  }
+  return false;
+}
+
 constexpr SpecialRegister vectors[] = {
     {"%tid", by_thread_index,
      [](Place place, unsigned axis) { return place.thread_index()[axis]; }},
@@ -34,13 +48,19 @@ constexpr SpecialRegister scalars[] = {
     {"%dynamic_smem_size", never,
      [](Place place, unsigned) { return place.shape.dynamic_shared_bytes; }},
     {"%nwarpid", never, [](Place, unsigned) { return 64U; }},
-    {"%smid", never, [](Place, unsigned) { return 0U; }},
-    {"%nsmid", never, [](Place, unsigned) { return 1U; }},
+    {"%smid", by_block,
+     [](Place place, unsigned) -> U32 {
+       return block_number(place) % place.shape.multiprocessors;
+     }},
+    {"%nsmid", never, [](Place place, unsigned) { return place.shape.multiprocessors; }},
     {"%reserved_smem_offset_1", never, [](Place, unsigned) { return reserved_shared_offset; }},
     // These point to the workspace of a cooperative launch, and are null for any other.
-    {"%envreg1", never, [](Place, unsigned) { return 0U; }},
-    {"%envreg2", never, [](Place, unsigned) { return 0U; }},
+    {"%envreg1", never, [](Place place, unsigned) -> U32 { return place.shape.workspace >> 32; }},
+    {"%envreg2", never, [](Place place, unsigned) -> U32 { return place.shape.workspace; }},
 };
+
+constexpr SpecialRegister grid_number{"%gridid", never,
+                                      [](Place place, unsigned) { return place.shape.number; }};
 
 /// All the clocks count nanoseconds.
 void read_clock(Warp& warp, const Op& op, Mask lanes) {
@@ -60,6 +80,12 @@ Value read_special_register(Decoder& decoder, std::string_view name) {
   for (const SpecialRegister& scalar : scalars) {
     if (name == scalar.name) return decoder.slots().special(scalar, 0);
   }
+  if (name == grid_number.name)
+    return widen(decoder, decoder.slots().special(grid_number, 0), ptx::u32);
+  // The other driver registers and the performance counters have no defined values.
+  if (is_numbered(name, "%envreg", 32) || is_numbered(name, "%pm", 8))
+    return decoder.constant(ptx::u32, 0);
+  if (is_numbered(name, "%pm", 8, "_64")) return decoder.constant(ptx::b64, 0);
   if (name == "%total_smem_size") {
     return add(decoder, decoder.constant(ptx::u32, decoder.program().static_shared_bytes),
                read_special_register(decoder, "%dynamic_smem_size"));

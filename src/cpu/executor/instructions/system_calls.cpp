@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "cpu/executor/access.hpp"
+#include "cpu/executor/block.hpp"
 #include "cpu/executor/instructions/families.hpp"
+#include "cpu/executor/reports/whereabouts.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -157,11 +158,31 @@ void fail_assertion(Warp& warp, const Op& op, Mask lanes) {
                    reader.string(reader.argument<U64>(1)), reader.argument<U32>(2)));
 }
 
-/// Every virtual destructor refers to `free`. With no `malloc`, only null is valid.
-void free_memory(Warp& warp, const Op& op, Mask lanes) {
+void allocate_memory(Warp& warp, const Op& op, Mask lanes) {
+  GlobalMemory& memory = warp.block().launch().memory;
   for (const unsigned lane : LanesOf{lanes}) {
-    if (Reader{warp, op, lane}.argument<U64>(0) == 0) continue;
-    warp.trap(op, lane, driver::Status::illegal_address, "free of memory that malloc did not give");
+    warp.registers().set(op.out[0], lane,
+                         memory.heap_allocate(Reader{warp, op, lane}.argument<U64>(0)));
+  }
+}
+
+std::string describe_bad_free(const Launch& launch, U64 address) {
+  const std::optional<Landmark> block = launch.memory.nearest(address);
+  if (block && block->kind == MemoryKind::heap && block->address == address) {
+    return format("double free of a malloc'd block of {} bytes", block->size);
+  }
+  const std::string where = space_of(address) == Space::global
+                                ? describe_address(launch, {}, address, 1).text
+                                : "in shared or local memory";
+  return format("invalid free of a pointer that malloc did not give, {}", where);
+}
+
+void free_memory(Warp& warp, const Op& op, Mask lanes) {
+  const Launch& launch = warp.block().launch();
+  for (const unsigned lane : LanesOf{lanes}) {
+    const U64 address = Reader{warp, op, lane}.argument<U64>(0);
+    if (address == 0 || launch.memory.heap_release(address)) continue;
+    warp.trap(op, lane, driver::Status::illegal_address, describe_bad_free(launch, address));
   }
 }
 
@@ -179,6 +200,10 @@ void emit_system_call(Decoder& decoder, std::string_view name, const Interface& 
   } else if (name == "__assertfail" && site.parameters.size() == 5) {
     decoder.emit(fail_assertion,
                  {argument(0, ptx::b64), argument(1, ptx::b64), argument(2, ptx::u32)});
+  } else if (name == "malloc" && site.parameters.size() == 1 && site.results.size() == 1) {
+    decoder.emit(allocate_memory, {argument(0, ptx::b64)});
+    const Value block = decoder.result(Width::bits64);
+    emit_store(decoder, decoder.frame_address(site.results[0]), ptx::b64, block);
   } else if (name == "free" && site.parameters.size() == 1) {
     decoder.emit(free_memory, {argument(0, ptx::b64)});
   } else {

@@ -1,0 +1,102 @@
+#include "cpu/executor/grid.hpp"
+
+#include <algorithm>
+#include <cfenv>
+#include <utility>
+
+#include "cpu/executor/reports/faults.hpp"
+
+namespace cukiln::cpu {
+namespace {
+
+/// Shields kernels from the thread's rounding and flush-to-zero modes, and the thread from theirs.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+};
+
+U64 volume(const std::array<U32, 3>& extents) { return U64{extents[0]} * extents[1] * extents[2]; }
+
+/// About as many blocks as a large GPU holds. The driver limits a cooperative grid itself.
+U64 most_parked(const LaunchShape& shape) {
+  constexpr U64 blocks = 1024;
+  constexpr U64 threads = 256 * 1024;
+  return shape.is_cooperative ? volume(shape.grid)
+                              : std::min(blocks, threads / std::max<U64>(volume(shape.block), 1));
+}
+
+}  // namespace
+
+Grid::Grid(Launch& launch)
+    : launch_(launch),
+      block_count_(volume(launch.shape.grid)),
+      most_room_(most_parked(launch.shape)),
+      room_(launch.shape.is_cooperative ? most_room_ : 0) {}
+
+void Grid::work() {
+  try {
+    run_blocks();
+  } catch (const std::bad_alloc&) {
+    stop({driver::Status::launch_out_of_resources, {}});
+  }
+}
+
+void Grid::stop(Fault fault) {
+  if (!launch_.stopped.exchange(true)) fault_ = std::move(fault);
+}
+
+void Grid::run_blocks() {
+  const DefaultFloatingPoint floating_point;
+  std::unique_ptr<Block> block;
+  try {
+    bool has_room = true;
+    while (!launch_.stopped && ((has_room && start_next(block)) || take_parked(block))) {
+      has_room = block->resume() || park(std::exchange(block, nullptr));
+    }
+  } catch (const Trap& trap) {
+    stop(describe_trap(*block, trap));
+  }
+}
+
+bool Grid::start_next(std::unique_ptr<Block>& block) {
+  const U64 number = next_++;
+  if (number >= block_count_) return false;
+  const auto [x, y, z] = launch_.shape.grid;
+  if (!block) block = std::make_unique<Block>(launch_);
+  block->start({static_cast<U32>(number % x), static_cast<U32>(number / x % y),
+                static_cast<U32>(number / x / y)});
+  return true;
+}
+
+bool Grid::take_parked(std::unique_ptr<Block>& block) {
+  std::unique_lock lock(mutex_);
+  if (parked_.empty()) {
+    // Another worker has taken the block that this one parked, which leaves room.
+    lock.unlock();
+    return start_next(block);
+  }
+  block = std::move(parked_.front());
+  parked_.pop_front();
+  return true;
+}
+
+bool Grid::park(std::unique_ptr<Block> block) {
+  const std::lock_guard lock(mutex_);
+  parked_.push_back(std::move(block));
+  const U64 next = next_;
+  stalls_ = std::exchange(stalled_at_, next) == next ? stalls_ + 1 : 0;
+  const bool all_have_had_turns = stalls_ > 2 * (room_ + launch_.shape.multiprocessors);
+  if (all_have_had_turns) room_ = std::min(2 * room_ + 1, most_room_);
+  return parked_.size() <= room_;
+}
+
+}  // namespace cukiln::cpu

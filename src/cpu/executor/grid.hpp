@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "cpu/executor/block.hpp"
+
+namespace cukiln::cpu {
+
+/// Hands out the blocks of a launch in order, so that one may wait for any before it.
+///
+/// A block that seems to wait for a later one is parked, and takes turns with the others that are.
+/// The room for parked blocks grows only while none finishes, so most launches never have any.
+class Grid {
+ public:
+  explicit Grid(Launch& launch);
+
+  U64 block_count() const { return block_count_; }
+
+  /// Runs blocks until none is left for this thread. Any number of threads may call it.
+  void work();
+
+  /// Ends the launch, unless another fault has. Safe from any thread.
+  void stop(Fault fault);
+
+  /// For when no thread works on the grid or can stop it.
+  std::optional<Fault> take_fault() { return std::move(fault_); }
+
+ private:
+  void run_blocks();
+
+  // Each of these gives `block` something to run, or else false.
+  bool start_next(std::unique_ptr<Block>& block);
+  bool take_parked(std::unique_ptr<Block>& block);
+
+  /// Parks `block`, and says whether there is room for yet another.
+  bool park(std::unique_ptr<Block> block);
+
+  Launch& launch_;
+  const U64 block_count_;
+  const U64 most_room_;
+  std::optional<Fault> fault_;
+  std::atomic<U64> next_ = 0;
+
+  std::mutex mutex_;
+  std::deque<std::unique_ptr<Block>> parked_;
+  U64 room_;
+  U64 stalled_at_ = 0;  ///< The value of `next_` during the last `stalls_` parkings.
+  U64 stalls_ = 0;
+};
+
+}  // namespace cukiln::cpu

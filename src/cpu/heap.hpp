@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <shared_mutex>
+
+#include "cpu/executor/global_memory.hpp"
+
+namespace cukiln::cpu {
+
+/// The blocks of kernels' `malloc`. There may be a great many, so they share one arena, with short
+/// gaps. It is used in a circle, which puts off the reuse of a freed block. Safe to share by
+/// threads.
+class Heap {
+ public:
+  /// As on a GPU by default.
+  static constexpr std::uint64_t capacity = 8 << 20;
+  static constexpr std::uint64_t arena_size = 8 * capacity;
+
+  explicit Heap(Region arena) : arena_(std::move(arena)), next_(arena_.address) {}
+
+  bool covers(std::uint64_t address) const { return address - arena_.address < arena_.size; }
+
+  // As in GlobalMemory.
+  std::uint64_t allocate(std::uint64_t size);
+  bool release(std::uint64_t address);
+  std::optional<Region> find(std::uint64_t address) const;
+  std::optional<Landmark> nearest(std::uint64_t address) const;
+
+ private:
+  std::optional<std::uint64_t> find_room(std::uint64_t from, std::uint64_t size) const;
+
+  const Region arena_;
+  mutable std::shared_mutex mutex_;
+  std::map<std::uint64_t, Landmark> blocks_;  ///< By where the gap before each starts.
+  std::uint64_t next_;
+  std::uint64_t used_ = 0;
+};
+
+}  // namespace cukiln::cpu
