@@ -8,9 +8,6 @@
 
 namespace cukiln::cpu {
 
-/// As in "kernel.cu:12", or the line of the PTX if it has no line information.
-std::string describe_origin(const ptx::Module& module, const ptx::Instruction& instruction);
-
 /// As in "(3, 0, 0)".
 std::string describe_thread(const LaunchShape& shape, U32 thread);
 

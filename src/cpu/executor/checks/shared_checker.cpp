@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/executor/origins.hpp"
+#include "cpu/executor/reports/backtrace.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -44,7 +45,7 @@ std::optional<SharedChecker::Bug> SharedChecker::check(Warp& warp, const Op& op,
   const bool is_initialised = std::ranges::any_of(histories, is_written);
 
   Event event{ordering_.now(),
-              op.origin,
+              users_instruction(warp, op, lane),
               static_cast<U16>(warp.index() * warp_size + lane),
               access,
               op.strength != Strength::weak,
@@ -88,8 +89,7 @@ void SharedChecker::remember_read(History& history, const Event& read) const {
 }
 
 SharedChecker::Bug SharedChecker::describe_race(const Warp& warp, const Event& earlier) const {
-  const std::string place =
-      earlier.origin ? " at " + describe_origin(*warp.program().module, *earlier.origin) : "";
+  const std::string place = earlier.origin ? " at " + describe_origin(warp, *earlier.origin) : "";
   return {"racing",
           format(". No barrier orders it after the {} by thread {}{}", access_name(earlier.access),
                  describe_thread(shape_, earlier.thread), place)};
