@@ -83,7 +83,8 @@ nb::object make_capsule(const Array& array, TypeCode code, std::uint64_t flags) 
   }
   const detail::Place place = array.view().place;
   Managed& managed = held->managed;
-  managed.tensor = {.data = reinterpret_cast<void*>(array.view().address),
+  managed.tensor = {.data = place >= 0 ? reinterpret_cast<void*>(array.view().address)
+                                       : detail::host_address(array),
                     .device_type = place >= 0 ? DeviceType::cuda : DeviceType::cpu,
                     .device_id = std::max(place, 0),
                     .ndim = static_cast<std::int32_t>(held->strides.size()),

@@ -2,6 +2,8 @@
 #include <vector>
 
 #include "python.hpp"
+#include "runtime/embedding.hpp"
+#include "signals.hpp"
 
 namespace cukiln::python {
 namespace {
@@ -31,6 +33,7 @@ nb::handle declare(nb::module_& module, const char* name, const nb::tuple& bases
 }
 
 void set_error(const Error& error) {
+  if (typeid(error) == typeid(detail::Interrupted) && raise_interruption()) return;
   PyObject* type = nullptr;
   for (const Translation& translation : translations()) {
     if (translation.matches(error)) type = translation.type;

@@ -135,22 +135,42 @@ std::optional<Stream> to_launch_stream(nb::handle stream) {
   return to_stream(stream);
 }
 
+[[gnu::always_inline]] inline LaunchConfig to_config(const Kernel& kernel, PyObject* key) {
+  const Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
+  if (count < 2 || count > 4) {
+    fail<ArgumentError>("write {0}[grid, block] or {0}[grid, block, stream, shared_bytes]",
+                        kernel.name());
+  }
+  LaunchConfig config{to_extents(kernel, "the grid", PyTuple_GET_ITEM(key, 0)),
+                      to_extents(kernel, "the block", PyTuple_GET_ITEM(key, 1))};
+  if (count > 2) config.stream = to_launch_stream(PyTuple_GET_ITEM(key, 2));
+  if (count > 3) config.shared_bytes = to_integer(kernel, "shared_bytes", PyTuple_GET_ITEM(key, 3));
+  return config;
+}
+
 PyObject* configure(PyObject* self, PyObject* key) {
   return guarded([&] {
     PyKernel& owner = kernel_of(self);
-    const Kernel& kernel = owner.kernel;
-    const Py_ssize_t count = PyTuple_Check(key) ? PyTuple_GET_SIZE(key) : 1;
-    if (count < 2 || count > 4) {
-      fail<ArgumentError>("write {0}[grid, block] or {0}[grid, block, stream, shared_bytes]",
-                          kernel.name());
-    }
-    LaunchConfig config{to_extents(kernel, "the grid", PyTuple_GET_ITEM(key, 0)),
-                        to_extents(kernel, "the block", PyTuple_GET_ITEM(key, 1))};
-    if (count > 2) config.stream = to_launch_stream(PyTuple_GET_ITEM(key, 2));
-    if (count > 3)
-      config.shared_bytes = to_integer(kernel, "shared_bytes", PyTuple_GET_ITEM(key, 3));
-    return launcher_for(owner, std::move(config));
+    return launcher_for(owner, to_config(owner.kernel, key));
   });
+}
+
+/// What `kernel.cooperative` gives.
+struct Cooperative {
+  nb::object kernel;
+};
+
+nb::object configure_cooperative(const Cooperative& self, nb::handle key) {
+  const PyKernel& owner = kernel_of(self.kernel);
+  return nb::steal(
+      new_launcher(owner, owner.kernel.cooperative(to_config(owner.kernel, key.ptr()))));
+}
+
+std::int64_t max_cooperative_blocks(const PyKernel& self, nb::handle block,
+                                    nb::handle shared_bytes) {
+  const Dim3 extents = to_extents(self.kernel, "the block", block.ptr());
+  const std::int64_t shared = to_integer(self.kernel, "shared_bytes", shared_bytes.ptr());
+  return without_gil([&] { return self.kernel.max_cooperative_blocks(extents, shared); });
 }
 
 nb::object over(const PyKernel& self, nb::handle threads, nb::handle stream,
@@ -195,6 +215,7 @@ void bind_launcher(nb::module_& module) {
 
 void bind_kernels(nb::module_& module) {
   bind_launcher(module);
+  nb::class_<Cooperative>(module, "_Cooperative").def("__getitem__", &configure_cooperative);
 
   static const PyType_Slot slots[] = {{Py_mp_subscript, reinterpret_cast<void*>(configure)}, {}};
   nb::class_<PyKernel>(module, "Kernel", nb::type_slots(slots), nb::is_final(),
@@ -205,6 +226,13 @@ void bind_kernels(nb::module_& module) {
       .def("over", &over, "threads"_a, "stream"_a = nb::none(), "shared_bytes"_a = 0,
            "A Launcher with at least this many threads in x, or in (x, y, z). Whole blocks are "
            "launched, so the kernel must check its index.")
+      .def_prop_ro(
+          "cooperative",
+          [](nb::pointer_and_handle<PyKernel> self) { return Cooperative{nb::borrow(self.h)}; },
+          "kernel.cooperative[grid, block, stream, shared_bytes] gives a Launcher whose blocks are "
+          "all resident at once, so that the kernel may call this_grid().sync().")
+      .def("max_cooperative_blocks", &max_cooperative_blocks, "block"_a, "shared_bytes"_a = 0,
+           "The largest cooperative grid of such blocks on the current device.")
       .def("__call__",
            [](const PyKernel& self, const nb::args&, const nb::kwargs&) {
              fail<ArgumentError>(

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runtime/embedding.hpp"
+#include "signals.hpp"
 
 namespace cukiln::python {
 
@@ -43,6 +44,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     if (nb::try_cast(entry, folder) && folder.is_absolute()) package_folders.push_back(folder);
   }
   detail::add_package_folders(std::move(package_folders));
+
+  handle_signals_in_waits();
 
   const auto at_exit = [] {
     detail::stop_other_threads_compiling();

@@ -64,6 +64,7 @@ struct LaunchConfig {
   Dim3 block;
   std::optional<Stream> stream = {};  ///< The current stream if none is given.
   std::int64_t shared_bytes = 0;      ///< Dynamic shared memory for each block.
+  bool cooperative = false;           ///< See `Kernel::cooperative`.
 };
 
 /// A kernel with its launch settings. Any number of threads may call it at once.
@@ -85,7 +86,7 @@ class CUKILN_API Launcher {
 
   void launch(std::span<const detail::Argument> arguments) const;
 
-  /// Launches, unless that would mean waiting for a copy or a compile.
+  /// Launches, unless that would mean waiting for a copy, a compile or another thread.
   bool launch_without_waiting(std::span<const detail::Argument> arguments) const;
 
  private:
@@ -105,6 +106,15 @@ class CUKILN_API Kernel {
 
   /// `kernel[{grid, block}]`, or `kernel[{grid, block, stream, shared_bytes}]`.
   Launcher operator[](LaunchConfig config) const { return {state_, std::move(config)}; }
+
+  /// As `[]`, but all blocks are resident at once, so the kernel may call `this_grid().sync()`.
+  Launcher cooperative(LaunchConfig config) const {
+    config.cooperative = true;
+    return {state_, std::move(config)};
+  }
+
+  /// The largest cooperative grid of such blocks on the current device.
+  std::int64_t max_cooperative_blocks(Dim3 block, std::int64_t shared_bytes = 0) const;
 
   /// Chooses a grid and block with at least `threads` in each dimension. Whole blocks are launched,
   /// so the kernel must check its index.

@@ -10,6 +10,11 @@ __version__: str
 
 _Path: TypeAlias = str | PathLike[str]
 _Extents: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+_Settings: TypeAlias = (
+    tuple[_Extents, _Extents]
+    | tuple[_Extents, _Extents, object]
+    | tuple[_Extents, _Extents, object, SupportsIndex]
+)
 _Host = TypeVar("_Host", bound=NDArray[Any])
 
 class Error(Exception): ...
@@ -128,18 +133,19 @@ class Launcher:
     def __call__(self, *arguments: object) -> None: ...
 
 @final
+class _Cooperative:
+    def __getitem__(self, settings: _Settings, /) -> Launcher: ...
+
+@final
 class Kernel:
     @property
     def name(self) -> str: ...
     @property
     def signature(self) -> str: ...
-    def __getitem__(
-        self,
-        settings: tuple[_Extents, _Extents]
-        | tuple[_Extents, _Extents, object]
-        | tuple[_Extents, _Extents, object, SupportsIndex],
-        /,
-    ) -> Launcher: ...
+    def __getitem__(self, settings: _Settings, /) -> Launcher: ...
+    @property
+    def cooperative(self) -> _Cooperative: ...
+    def max_cooperative_blocks(self, block: _Extents, shared_bytes: SupportsIndex = 0) -> int: ...
     def over(
         self, threads: _Extents, stream: object = None, shared_bytes: SupportsIndex = 0
     ) -> Launcher: ...

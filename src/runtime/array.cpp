@@ -129,6 +129,19 @@ bool detail::release_may_wait(const Array& array) {
   return array.buffer() != nullptr && array.buffer()->release_may_wait();
 }
 
+void* detail::host_address(const Array& array) {
+  const ArrayView& view = array.view();
+  void* address = host_pointer(view);
+  if (view.buffer == nullptr || array.size() == 0) return address;
+  // Asking also tells the driver that it will no longer see every write.
+  DeviceState& device = view.buffer->device();
+  const ContextScope scope(device);
+  device.check(device.api.pointer_attribute(static_cast<void*>(&address),
+                                            driver::PointerAttribute::host_pointer, view.address),
+               "sharing an array with the host");
+  return address;
+}
+
 void detail::lose_track_of(const Array& array) {
   if (Buffer* buffer = array.view().buffer) buffer->lose_track();
 }

@@ -43,7 +43,9 @@ DeviceState::DeviceState(const driver::Table& api, Place place, int ordinal,
   limits = {.grid = {attribute(max_grid_x), attribute(max_grid_y), attribute(max_grid_z)},
             .block = {attribute(max_block_x), attribute(max_block_y), attribute(max_block_z)},
             .threads_per_block = attribute(max_threads_per_block),
-            .shared_bytes = attribute(max_shared_per_block_opt_in)};
+            .shared_bytes = attribute(max_shared_per_block_opt_in),
+            .cooperating_multiprocessors =
+                attribute(cooperative_launch) != 0 ? attribute(multiprocessors) : 0};
   default_stream_ = StreamState::make_default(*this);
 }
 
@@ -111,6 +113,7 @@ std::string DeviceState::explain(Status status) const {
 }
 
 void DeviceState::raise(Status status, std::string_view doing) const {
+  if (status == Status::timeout) fail<Interrupted>("{} was interrupted while {}", id, doing);
   const bool has_detail = *api.fault_detail() != '\0';
   const std::string cause = explain(status);
   if (is_fault(status) && has_detail) throw KernelFault(cause);

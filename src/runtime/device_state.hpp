@@ -21,7 +21,8 @@ struct Limits {
   std::array<std::int64_t, 3> grid;
   std::array<std::int64_t, 3> block;
   std::int64_t threads_per_block;
-  std::int64_t shared_bytes;  ///< For a block, with the opt-in.
+  std::int64_t shared_bytes;                 ///< For a block, with the opt-in.
+  std::int64_t cooperating_multiprocessors;  ///< 0 if the device has no cooperative launch.
 };
 
 /// A device behind one of the drivers. It is never destroyed, so nothing can outlive it.

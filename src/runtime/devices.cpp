@@ -34,7 +34,8 @@ std::atomic<bool> exiting = false;
 
 DeviceState* open_cpu() {
   cpu::table().init(0);
-  return new DeviceState(cpu::table(), on_cpu_device, 0, {.ptx_only = true, .line_info = true});
+  return new DeviceState(cpu::table(), on_cpu_device, 0,
+                         {.ptx_only = true, .line_info = true, .debug = wants_checks()});
 }
 
 DeviceState* open_gpu(int ordinal) {
@@ -133,6 +134,8 @@ void prepare_for_exit() {
   }
   exiting = true;
 }
+
+void interrupt_waits_when(InterruptionCheck check) { set_interruption_check(check); }
 
 void stop_other_threads_compiling() { compiler::stop_compiling_on_other_threads(); }
 

@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "cukiln/array.hpp"
+#include "cukiln/error.hpp"
 #include "cukiln/kernel.hpp"
 #include "cukiln/stream.hpp"
+#include "support/interruption.hpp"
 
 namespace cukiln::detail {
 
@@ -19,6 +21,15 @@ CUKILN_API void add_package_folders(std::vector<std::filesystem::path> folders);
 
 /// Gives queued kernels a moment to finish and print, then stops releasing resources.
 CUKILN_API void prepare_for_exit();
+
+/// What a call throws when its wait has been interrupted.
+class CUKILN_API Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Has long waits call `check` now and then, on the waiting thread, and end if it gives true.
+CUKILN_API void interrupt_waits_when(InterruptionCheck check);
 
 /// Waits for other threads' compiles and stops them from starting more.
 CUKILN_API void stop_other_threads_compiling();
@@ -44,6 +55,9 @@ CUKILN_API Array borrow_array(const ArrayView& memory, Shape shape, std::shared_
 /// Orders another library's use of an array after our work on it. With no stream, that is done by
 /// waiting.
 CUKILN_API void lend_array(const Array& array, std::optional<std::uintptr_t> stream);
+
+/// Where host code may read and write an array whose device shares the host's memory.
+CUKILN_API void* host_address(const Array& array);
 
 /// Notes that another library may use the array on a stream that it has not named.
 CUKILN_API void lose_track_of(const Array& array);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <vector>
 
 #include "cukiln/error.hpp"
 #include "cukiln/kernel.hpp"
@@ -59,11 +60,36 @@ void order(StreamState& earlier, StreamState& later) {
 
 [[noreturn]] void report_failed_launch(const LoadedKernel& kernel, driver::Status status) {
   const DeviceState& device = kernel.device;
-  if (is_fault(status) || status == driver::Status::out_of_memory) {
+  if (is_fault(status) || status == driver::Status::out_of_memory ||
+      status == driver::Status::timeout) {
     device.raise(status, "launching " + kernel.signature.name);
   }
   fail<LaunchError>("{}: {} refused the launch: {}", kernel.signature.name, device.id,
                     device.explain(status));
+}
+
+/// The driver takes a cooperative launch's arguments only one by one.
+[[gnu::noinline]] driver::Status launch_cooperatively(const LoadedKernel& kernel,
+                                                      const LaunchConfig& config,
+                                                      StreamState& stream, ParameterBlock& block) {
+  kernel.admit_cooperative(config);
+  std::vector<void*> parameters;
+  for (const Slot& slot : kernel.plan.slots()) parameters.push_back(&block.bytes[slot.offset]);
+  return kernel.device.api.launch_cooperative(
+      kernel.function, config.grid.x, config.grid.y, config.grid.z, config.block.x, config.block.y,
+      config.block.z, config.shared_bytes, stream.handle, parameters.data());
+}
+
+driver::Status launch_plainly(const LoadedKernel& kernel, const LaunchConfig& config,
+                              StreamState& stream, ParameterBlock& block) {
+  std::size_t size = kernel.plan.size();
+  std::array<void*, 5> extra{reinterpret_cast<void*>(driver::launch_buffer_pointer),
+                             block.bytes.data(),
+                             reinterpret_cast<void*>(driver::launch_buffer_size), &size, nullptr};
+  return kernel.device.api.launch(kernel.function, config.grid.x, config.grid.y, config.grid.z,
+                                  config.block.x, config.block.y, config.block.z,
+                                  config.shared_bytes, stream.handle, nullptr,
+                                  size != 0 ? extra.data() : nullptr);
 }
 
 void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
@@ -74,14 +100,9 @@ void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, Strea
                  "copying a variable");
   }
 
-  std::size_t size = kernel.plan.size();
-  std::array<void*, 5> extra{reinterpret_cast<void*>(driver::launch_buffer_pointer),
-                             block.bytes.data(),
-                             reinterpret_cast<void*>(driver::launch_buffer_size), &size, nullptr};
-  const driver::Status status =
-      device.api.launch(kernel.function, config.grid.x, config.grid.y, config.grid.z,
-                        config.block.x, config.block.y, config.block.z, config.shared_bytes,
-                        stream.handle, nullptr, size != 0 ? extra.data() : nullptr);
+  const driver::Status status = config.cooperative
+                                    ? launch_cooperatively(kernel, config, stream, block)
+                                    : launch_plainly(kernel, config, stream, block);
   if (status != driver::Status::success) report_failed_launch(kernel, status);
 
   for (const MirroredVariable& variable : kernel.mirrored) {
@@ -91,14 +112,17 @@ void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, Strea
   }
 }
 
-void enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
-             ParameterBlock& block) {
+bool enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
+             ParameterBlock& block, Wait may_wait) {
   if (kernel.turns.are_required()) [[unlikely]] {
+    // The thread whose turn it is may need the interpreter, to see whether it is interrupted.
+    if (may_wait == Wait::no) return false;
     kernel.turns.take(stream, [&] { enqueue_alone(kernel, config, stream, block); });
-    return;
+    return true;
   }
   enqueue_alone(kernel, config, stream, block);
   if (block.has_our_arrays) stream.mark_if_borrowed();
+  return true;
 }
 
 bool launch(KernelState& state, const LaunchConfig& config, Arguments arguments, Wait may_wait) {
@@ -133,11 +157,11 @@ bool launch(KernelState& state, const LaunchConfig& config, Arguments arguments,
 
   if (block.has_host_arrays) {
     Staging staging(kernel->plan, arguments, stream, block);
-    enqueue(*kernel, config, stream, block);
+    enqueue(*kernel, config, stream, block, may_wait);
     staging.finish();
     return true;
   }
-  enqueue(*kernel, config, stream, block);
+  if (!enqueue(*kernel, config, stream, block, may_wait)) return false;
   // Whoever chose a stream wants it to overlap with others, and orders what follows themselves.
   if (block.has_foreign_streams && choice.stream == nullptr) {
     for_each_other_foreign_stream(stream, arguments, [&](auto& other) { order(stream, other); });
@@ -181,6 +205,14 @@ bool Launcher::launch_without_waiting(std::span<const detail::Argument> argument
 
 bool detail::is_loaded(const Kernel& kernel, const std::optional<Stream>& stream) {
   return kernel.state().find(*destination(stream).device) != nullptr;
+}
+
+std::int64_t Kernel::max_cooperative_blocks(Dim3 block, std::int64_t shared_bytes) const {
+  const detail::LoadedKernel& kernel = state_->on(*detail::destination({}).device);
+  const detail::ContextScope scope(kernel.device);
+  const LaunchConfig config{.grid = 1, .block = block, .shared_bytes = shared_bytes};
+  kernel.admit(config);
+  return kernel.max_cooperative_blocks(config);
 }
 
 Launcher Kernel::over(Dim3 threads, std::optional<Stream> stream, std::int64_t shared_bytes) const {

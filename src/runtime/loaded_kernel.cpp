@@ -24,6 +24,8 @@ bool within(Dim3 extents, std::int64_t least, const std::array<std::int64_t, 3>&
          extents.y <= most[1] && extents.z <= most[2];
 }
 
+std::int64_t volume(Dim3 extents) { return extents.x * extents.y * extents.z; }
+
 }  // namespace
 
 LoadedKernel::LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::Signature signature,
@@ -45,7 +47,7 @@ std::int64_t LoadedKernel::attribute(FunctionAttribute which) const {
 }
 
 bool LoadedKernel::admit(const LaunchConfig& config) const {
-  const auto& [grid, block, stream, shared_bytes] = config;
+  const auto& [grid, block, stream, shared_bytes, cooperative] = config;
   if (!within(grid, 0, device.limits.grid)) refuse_extents("grid", grid, 0, device.limits.grid);
   // An empty problem often gives an empty block as well, as in min(n, 256).
   const bool has_work = grid.x != 0 && grid.y != 0 && grid.z != 0;
@@ -53,12 +55,32 @@ bool LoadedKernel::admit(const LaunchConfig& config) const {
   if (!within(block, least, device.limits.block)) {
     refuse_extents("block", block, least, device.limits.block);
   }
-  const std::int64_t threads = block.x * block.y * block.z;
+  const std::int64_t threads = volume(block);
   if (threads > max_threads) refuse_block_size(threads);
   if (shared_bytes < 0 || shared_bytes > shared_allowed_.load(std::memory_order_acquire)) {
     allow_shared(shared_bytes);
   }
   return has_work;
+}
+
+std::int64_t LoadedKernel::max_cooperative_blocks(const LaunchConfig& config) const {
+  int each = 0;
+  device.check(device.api.function_occupancy(
+                   &each, function, static_cast<int>(volume(config.block)), config.shared_bytes),
+               "reading a kernel's occupancy");
+  return each * device.limits.cooperating_multiprocessors;
+}
+
+void LoadedKernel::admit_cooperative(const LaunchConfig& config) const {
+  if (device.limits.cooperating_multiprocessors == 0) {
+    fail<LaunchError>("{}: {} does not support cooperative launches.", signature.name, device.id);
+  }
+  const std::int64_t most = max_cooperative_blocks(config);
+  if (volume(config.grid) <= most) return;
+  fail<LaunchError>(
+      "{}: the cooperative grid has {} blocks, but {} holds at most {} of this size at once. Use "
+      "fewer blocks, each looping over more of the data.",
+      signature.name, volume(config.grid), device.id, most);
 }
 
 void LoadedKernel::refuse_extents(const char* what, Dim3 extents, std::int64_t least,

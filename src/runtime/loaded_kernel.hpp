@@ -32,6 +32,14 @@ class LoadedKernel {
   /// Gives false if the grid is empty.
   bool admit(const LaunchConfig& config) const;
 
+  // These take a shape that has been admitted.
+
+  /// How many such blocks the device can hold at once.
+  std::int64_t max_cooperative_blocks(const LaunchConfig& config) const;
+
+  /// Throws LaunchError if the grid has more.
+  void admit_cooperative(const LaunchConfig& config) const;
+
  private:
   std::int64_t attribute(driver::FunctionAttribute which) const;
   [[noreturn]] void refuse_extents(const char* what, Dim3 extents, std::int64_t least,
