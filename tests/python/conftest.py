@@ -1,9 +1,11 @@
 import gc
+import multiprocessing
 import os
 import subprocess
 import sys
 import textwrap
 import threading
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
@@ -105,3 +107,24 @@ def gate(_marked_device):
     held.open()
     gc.enable()
     cukiln.synchronize()
+
+
+@pytest.fixture(scope="session")
+def cpu_process(_private_cache):
+    """Calls a test module's function in a lasting process on the CPU device, checked or not."""
+    pools = {
+        checked: ProcessPoolExecutor(
+            1,
+            multiprocessing.get_context("spawn"),
+            initializer=_use_cpu,
+            initargs=(checked,),
+        )
+        for checked in (False, True)
+    }
+    yield lambda function, *arguments, checked: pools[checked].submit(function, *arguments).result()
+    for pool in pools.values():
+        pool.shutdown()
+
+
+def _use_cpu(checked):
+    os.environ.update(CUKILN_DEVICE="cpu", CUKILN_CHECK=str(int(checked)))
