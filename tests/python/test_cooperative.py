@@ -139,3 +139,16 @@ def test_blocks_know_their_multiprocessor_and_their_launch():
     assert (sm[:, 0] < sm[:, 1]).all()
     assert len(set(sm[:, 0])) > 1 or sm[0, 1] == 1
     assert first != second
+
+
+@pytest.mark.cpu_only
+def test_a_long_chain_of_blocks_that_each_wait_for_the_last():
+    chain = cukiln.compile("""__global__ void chain(volatile int* sums) {
+        if (threadIdx.x != 0) return;
+        while (sums[blockIdx.x] == 0) {}
+        sums[blockIdx.x + 1] = sums[blockIdx.x] + 1;
+    }""")["chain"]
+    sums = np.zeros(100_001, np.int32)
+    sums[0] = 1
+    chain[100_000, 64](sums)
+    assert sums[-1] == 100_001

@@ -35,6 +35,11 @@ struct LaunchShape {
   std::uint32_t multiprocessors = 1;
   std::uint32_t number = 0;   ///< Counts the launches on the device.
   std::stop_token stop = {};  ///< Ends the launch early, with `stopped_status`.
+
+  /// Counts blocks through the grid, x fastest.
+  std::uint64_t number_of(const std::array<std::uint32_t, 3>& index) const {
+    return (std::uint64_t{index[2]} * grid[1] + index[1]) * grid[0] + index[0];
+  }
 };
 
 inline constexpr driver::Status stopped_status = driver::Status::launch_timeout;

@@ -58,9 +58,8 @@ void Grid::run_blocks() {
   const DefaultFloatingPoint floating_point;
   std::unique_ptr<Block> block;
   try {
-    bool has_room = true;
-    while (!launch_.stopped && ((has_room && start_next(block)) || take_parked(block))) {
-      has_room = block->resume() || park(std::exchange(block, nullptr));
+    for (bool has_work = start_next(block); has_work && !launch_.stopped;) {
+      has_work = block->resume() ? follow_finished(block) : follow_waiting(block);
     }
   } catch (const Trap& trap) {
     stop(describe_trap(*block, trap));
@@ -77,26 +76,46 @@ bool Grid::start_next(std::unique_ptr<Block>& block) {
   return true;
 }
 
-bool Grid::take_parked(std::unique_ptr<Block>& block) {
+// The earliest block is the likeliest to be able to go on, as in a scan that looks back. One that
+// this misses is safe, since whoever parks a block comes back for it.
+bool Grid::follow_finished(std::unique_ptr<Block>& block) {
+  if (!has_parked_ && start_next(block)) return true;
   std::unique_lock lock(mutex_);
-  if (parked_.empty()) {
-    // Another worker has taken the block that this one parked, which leaves room.
-    lock.unlock();
-    return start_next(block);
-  }
-  block = std::move(parked_.front());
-  parked_.pop_front();
+  std::unique_ptr<Block> earliest = unpark(0);
+  lock.unlock();
+  if (!earliest) return start_next(block);
+  block = std::move(earliest);
   return true;
 }
 
-bool Grid::park(std::unique_ptr<Block> block) {
-  const std::lock_guard lock(mutex_);
-  parked_.push_back(std::move(block));
+bool Grid::follow_waiting(std::unique_ptr<Block>& block) {
+  const U64 number = launch_.shape.number_of(block->index());
+  std::unique_lock lock(mutex_);
+  parked_.emplace(number, std::exchange(block, nullptr));
+  has_parked_ = true;
+  note_stall();
+  if (parked_.size() <= room_ && next_ < block_count_) {
+    lock.unlock();
+    if (start_next(block)) return true;
+    lock.lock();
+  }
+  block = unpark(number + 1);
+  return block != nullptr;
+}
+
+std::unique_ptr<Block> Grid::unpark(U64 number) {
+  if (parked_.empty()) return nullptr;
+  const auto found = parked_.lower_bound(number);
+  auto taken = parked_.extract(found != parked_.end() ? found : parked_.begin());
+  has_parked_ = !parked_.empty();
+  return std::move(taken.mapped());
+}
+
+void Grid::note_stall() {
   const U64 next = next_;
   stalls_ = std::exchange(stalled_at_, next) == next ? stalls_ + 1 : 0;
-  const bool all_have_had_turns = stalls_ > 2 * (room_ + launch_.shape.multiprocessors);
-  if (all_have_had_turns) room_ = std::min(2 * room_ + 1, most_room_);
-  return parked_.size() <= room_;
+  if (stalls_ > 2 * (room_ + launch_.shape.multiprocessors))
+    room_ = std::min(2 * room_ + 1, most_room_);
 }
 
 }  // namespace cukiln::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -32,10 +32,14 @@ class Grid {
 
   // Each of these gives `block` something to run, or else false.
   bool start_next(std::unique_ptr<Block>& block);
-  bool take_parked(std::unique_ptr<Block>& block);
+  bool follow_finished(std::unique_ptr<Block>& block);
+  bool follow_waiting(std::unique_ptr<Block>& block);
 
-  /// Parks `block`, and says whether there is room for yet another.
-  bool park(std::unique_ptr<Block> block);
+  /// The first that is parked from the block `number` on, round the circle. Needs the lock.
+  std::unique_ptr<Block> unpark(U64 number);
+
+  /// Makes more room once the parked blocks have all had turns in vain. Needs the lock.
+  void note_stall();
 
   Launch& launch_;
   const U64 block_count_;
@@ -44,7 +48,8 @@ class Grid {
   std::atomic<U64> next_ = 0;
 
   std::mutex mutex_;
-  std::deque<std::unique_ptr<Block>> parked_;
+  std::map<U64, std::unique_ptr<Block>> parked_;  ///< By number.
+  std::atomic<bool> has_parked_ = false;
   U64 room_;
   U64 stalled_at_ = 0;  ///< The value of `next_` during the last `stalls_` parkings.
   U64 stalls_ = 0;

@@ -15,11 +15,6 @@ using enum SpecialRegister::Varies;
 
 Mask own_bit(Place place) { return lane_bit[place.thread % warp_size]; }
 
-U64 block_number(Place place) {
-  const auto [x, y, z] = place.block;
-  return (U64{z} * place.shape.grid[1] + y) * place.shape.grid[0] + x;
-}
-
 /// Whether `name` is `stem`, then a number below `count`, then `suffix`.
 bool is_numbered(std::string_view name, std::string_view stem, unsigned count,
                  std::string_view suffix = "") {
@@ -50,7 +45,7 @@ constexpr SpecialRegister scalars[] = {
     {"%nwarpid", never, [](Place, unsigned) { return 64U; }},
     {"%smid", by_block,
      [](Place place, unsigned) -> U32 {
-       return block_number(place) % place.shape.multiprocessors;
+       return place.shape.number_of(place.block) % place.shape.multiprocessors;
      }},
     {"%nsmid", never, [](Place place, unsigned) { return place.shape.multiprocessors; }},
     {"%reserved_smem_offset_1", never, [](Place, unsigned) { return reserved_shared_offset; }},
