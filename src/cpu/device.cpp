@@ -3,14 +3,16 @@
 #include <array>
 #include <utility>
 
+#include "cpu/executor/simd.hpp"
 #include "cpu/limits.hpp"
+#include "support/format.hpp"
 #include "support/system.hpp"
 
 namespace cukiln::cpu {
 
 Device::Device(int ordinal)
     : ordinal(ordinal),
-      name(processor_name()),
+      name(format("{} ({})", processor_name(), simd_name(available_simd()))),
       processors(usable_processors()),
       context(reinterpret_cast<driver::Context>(next_handle())),
       memory(physical_memory(), wants_checks()),

@@ -291,10 +291,11 @@ def test_a_generic_pointer_reaches_every_space():
         const int* pointers[] = {middle, fixed, managed, common, own, block.items};
         const int* p = pointers[threadIdx.x];
         out[threadIdx.x] = second(p) + 100 * __isShared(p) + 200 * __isLocal(p);
+        out[threadIdx.x] += 300 * __isConstant(p);
     }""")
     out = np.zeros(6, np.int32)
     k[1, 6](out, np.array(([0, 60],), [("items", np.int32, 2)])[()])
-    assert out.tolist() == [13, 21, 31, 140, 250, 60]
+    assert out.tolist() == [13, 321, 31, 140, 250, 60]
 
 
 def test_each_thread_sorts_a_local_array():

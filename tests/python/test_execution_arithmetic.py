@@ -345,3 +345,40 @@ def test_forms_that_a_gpu_does_not_have_are_refused(invalid, valid):
     cukiln.load(INSTRUCTION.format(valid))["k"][1, 1]()
     with pytest.raises(cukiln.CompileError, match="line 9"):
         cukiln.load(INSTRUCTION.format(invalid))["k"][1, 1]()
+
+
+def test_a_pair_of_float_operations_rounds_twice():
+    """The CPU device runs such a pair as one op. These operands make `fma` exact in doubles."""
+    rng = np.random.default_rng(4)
+    a, b, c = rng.uniform(1, 2, (3, 256)).astype(np.float32) * rng.choice(
+        np.float32([-1, 1]), (3, 256)
+    )
+    a[:3], b[:3] = [np.nan, np.inf, 0], [1, np.inf, 0]
+
+    def fma(x, y, z):
+        return (x.astype(float) * y + z).astype(np.float32)
+
+    with np.errstate(invalid="ignore"):
+        firsts = {
+            "__fadd_rn(a, b)": a + b,
+            "__fsub_rn(a, b)": a - b,
+            "__fmul_rn(a, b)": a * b,
+            "__fmaf_rn(a, b, c)": fma(a, b, c),
+        }
+        seconds = {
+            "__fadd_rn(c, {})": lambda x: c + x,
+            "__fmul_rn({}, c)": lambda x: x * c,
+            "__fsub_rn({}, c)": lambda x: x - c,
+            "__fsub_rn(c, {})": lambda x: c - x,
+            "__fmaf_rn({}, c, a)": lambda x: fma(x, c, a),
+            "__fmaf_rn(c, {}, a)": lambda x: fma(c, x, a),
+            "__fmaf_rn(c, a, {})": lambda x: fma(c, a, x),
+            "{} < c": lambda x: x < c,
+            "{} >= c": lambda x: x >= c,
+            "!({} <= c)": lambda x: ~(x <= c),
+            "!({} > c)": lambda x: ~(x > c),
+        }
+        # A kernel to each, or the first result would have many readers and not be fused.
+        for first, value in firsts.items():
+            for second, function in seconds.items():
+                check_floats({second.format(first): function(value)}, a, b, c)

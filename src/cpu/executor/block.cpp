@@ -58,6 +58,34 @@ void Block::start(const std::array<U32, 3>& index) {
 }
 
 bool Block::resume() {
+  try {
+    return take_turns();
+  } catch (const Trap& trap) {
+    if (checker() && checker()->take_flaw() == SharedChecker::Flaw::uninitialised) {
+      look_for_late_write(lane_bit[trap.thread / warp_size]);
+    }
+    throw;
+  }
+}
+
+// A read that lacks its barrier often comes before the write, only because its warp ran first. The
+// other warps are let run on, since the race, with both its lines, is the better report.
+void Block::look_for_late_write(Mask halted_warps) {
+  constexpr int rounds = 16;
+  for (int round = 0; round < rounds; ++round) {
+    for (const unsigned index : LanesOf{live_warps_ & ~halted_warps}) {
+      if (launch_.stopped) return;
+      try {
+        warps_[index].run();
+      } catch (const Trap&) {
+        if (checker()->take_flaw() == SharedChecker::Flaw::racing) throw;
+        halted_warps |= lane_bit[index];
+      }
+    }
+  }
+}
+
+bool Block::take_turns() {
   for (int patience = full_patience; live_warps_ != 0;) {
     if (patience <= 0) return false;
     int suspicion = 0;

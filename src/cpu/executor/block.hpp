@@ -79,6 +79,8 @@ class Block {
     Votes votes;
   };
 
+  bool take_turns();
+  void look_for_late_write(Mask halted_warps);
   void release_if_complete(unsigned number);
 
   const Launch& launch_;

@@ -147,6 +147,9 @@ Program decode_kernel(const ptx::Module& module, const Globals& globals, U32 ker
   for (const U32 function : functions) {
     program.routines[function] = Decoder(program, slots, addresses, function).decode();
   }
+  program.blocks_may_communicate = std::ranges::any_of(program.ops, [](const Op& op) {
+    return op.strength != Strength::weak && op.space != Space::shared;
+  });
   return program;
 }
 

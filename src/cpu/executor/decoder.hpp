@@ -22,7 +22,7 @@ struct Operation {
   Handler handler;
   Width result;
   U8 arity;
-  std::array<Width, 4> inputs;
+  std::array<Width, 5> inputs;
   Meaning meaning = Meaning::pure;
   Handler shortcut = nullptr;
 };

@@ -34,11 +34,22 @@ U64 most_parked(const LaunchShape& shape) {
                               : std::min(blocks, threads / std::max<U64>(volume(shape.block), 1));
 }
 
+/// Neighbouring blocks use neighbouring memory, so a worker does best to take several at a time.
+/// That would hold up blocks that wait for one another.
+U64 claim_size(const Launch& launch) {
+  constexpr U64 claims_for_each_worker = 64;
+  constexpr U64 most = 128;
+  if (launch.program.blocks_may_communicate) return 1;
+  const U64 share = volume(launch.shape.grid) / launch.shape.multiprocessors;
+  return std::clamp<U64>(share / claims_for_each_worker, 1, most);
+}
+
 }  // namespace
 
 Grid::Grid(Launch& launch)
     : launch_(launch),
       block_count_(volume(launch.shape.grid)),
+      claim_size_(claim_size(launch)),
       most_room_(most_parked(launch.shape)),
       room_(launch.shape.is_cooperative ? most_room_ : 0) {}
 
@@ -57,18 +68,23 @@ void Grid::stop(Fault fault) {
 void Grid::run_blocks() {
   const DefaultFloatingPoint floating_point;
   std::unique_ptr<Block> block;
+  Claim claim;
   try {
-    for (bool has_work = start_next(block); has_work && !launch_.stopped;) {
-      has_work = block->resume() ? follow_finished(block) : follow_waiting(block);
+    for (bool has_work = start_next(block, claim); has_work && !launch_.stopped;) {
+      has_work = block->resume() ? follow_finished(block, claim) : follow_waiting(block, claim);
     }
   } catch (const Trap& trap) {
     stop(describe_trap(*block, trap));
   }
 }
 
-bool Grid::start_next(std::unique_ptr<Block>& block) {
-  const U64 number = next_++;
-  if (number >= block_count_) return false;
+bool Grid::start_next(std::unique_ptr<Block>& block, Claim& claim) {
+  if (claim.next == claim.end) {
+    claim.next = std::min(next_.fetch_add(claim_size_), block_count_);
+    claim.end = std::min(claim.next + claim_size_, block_count_);
+    if (claim.next == claim.end) return false;
+  }
+  const U64 number = claim.next++;
   const auto [x, y, z] = launch_.shape.grid;
   if (!block) block = std::make_unique<Block>(launch_);
   block->start({static_cast<U32>(number % x), static_cast<U32>(number / x % y),
@@ -78,29 +94,30 @@ bool Grid::start_next(std::unique_ptr<Block>& block) {
 
 // The earliest block is the likeliest to be able to go on, as in a scan that looks back. One that
 // this misses is safe, since whoever parks a block comes back for it.
-bool Grid::follow_finished(std::unique_ptr<Block>& block) {
-  if (!has_parked_ && start_next(block)) return true;
+bool Grid::follow_finished(std::unique_ptr<Block>& block, Claim& claim) {
+  if (!has_parked_ && start_next(block, claim)) return true;
   std::unique_lock lock(mutex_);
   std::unique_ptr<Block> earliest = unpark(0);
   lock.unlock();
-  if (!earliest) return start_next(block);
+  if (!earliest) return start_next(block, claim);
   block = std::move(earliest);
   return true;
 }
 
-bool Grid::follow_waiting(std::unique_ptr<Block>& block) {
+bool Grid::follow_waiting(std::unique_ptr<Block>& block, Claim& claim) {
   const U64 number = launch_.shape.number_of(block->index());
   std::unique_lock lock(mutex_);
   parked_.emplace(number, std::exchange(block, nullptr));
   has_parked_ = true;
   note_stall();
-  if (parked_.size() <= room_ && next_ < block_count_) {
+  if (parked_.size() <= room_ && (next_ < block_count_ || claim.next != claim.end)) {
     lock.unlock();
-    if (start_next(block)) return true;
+    if (start_next(block, claim)) return true;
     lock.lock();
   }
   block = unpark(number + 1);
-  return block != nullptr;
+  lock.unlock();
+  return block != nullptr || start_next(block, claim);
 }
 
 std::unique_ptr<Block> Grid::unpark(U64 number) {

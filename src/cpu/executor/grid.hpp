@@ -28,12 +28,18 @@ class Grid {
   std::optional<Fault> take_fault() { return std::move(fault_); }
 
  private:
+  /// Blocks that a worker has claimed and not yet started.
+  struct Claim {
+    U64 next = 0;
+    U64 end = 0;
+  };
+
   void run_blocks();
 
   // Each of these gives `block` something to run, or else false.
-  bool start_next(std::unique_ptr<Block>& block);
-  bool follow_finished(std::unique_ptr<Block>& block);
-  bool follow_waiting(std::unique_ptr<Block>& block);
+  bool start_next(std::unique_ptr<Block>& block, Claim& claim);
+  bool follow_finished(std::unique_ptr<Block>& block, Claim& claim);
+  bool follow_waiting(std::unique_ptr<Block>& block, Claim& claim);
 
   /// The first that is parked from the block `number` on, round the circle. Needs the lock.
   std::unique_ptr<Block> unpark(U64 number);
@@ -43,6 +49,7 @@ class Grid {
 
   Launch& launch_;
   const U64 block_count_;
+  const U64 claim_size_;
   const U64 most_room_;
   std::optional<Fault> fault_;
   std::atomic<U64> next_ = 0;

@@ -85,8 +85,11 @@ Operation on_integers(ptx::Type type, Function function) {
 }
 
 template <class Function>
-Operation on_floats(ptx::Type type, Function function) {
-  return type == ptx::f32 ? lanewise_as<float>(function) : lanewise_as<double>(function);
+Operation on_floats(ptx::Type type, Function function, Meaning if_single = Meaning::pure) {
+  if (type != ptx::f32) return lanewise_as<double>(function);
+  Operation operation = lanewise_as<float>(function);
+  operation.meaning = if_single;
+  return operation;
 }
 
 }  // namespace cukiln::cpu

@@ -30,6 +30,12 @@ enum class Meaning : U8 {
   // From here on the one result depends on the lane's inputs alone, and any inputs are safe.
   pure,
   negation,  ///< Of a predicate.
+  float_add,
+  float_subtract,
+  float_multiply,
+  float_fma,
+  float_less,
+  float_at_most,
 
   // From here on, affine inputs usually give an affine result, or a uniform predicate.
   linear,

@@ -120,7 +120,8 @@ struct Program {
   std::vector<SlotInfo> slots;  ///< By number.
   U32 register_bytes = 0;
   U32 access_count = 0;
-  Slot frame{};                   ///< The local address of each lane's current frame.
+  Slot frame{};  ///< The local address of each lane's current frame.
+  bool blocks_may_communicate = false;
   bool has_thread_state = false;  ///< Beside registers: a stack, or copies in flight.
 
   std::vector<ParameterSlot> parameters;

@@ -54,7 +54,7 @@ void Warp::start(std::span<const U32> block_values) {
 
 [[gnu::flatten]] void Warp::run() {
   budget_ = turn_budget;
-  turn_is_over_ = has_polled_ = false;
+  turn_is_over_ = gives_way_ = has_polled_ = false;
   while (can_run() && !turn_is_over_) {
     if (ready_.empty()) {
       while (!deferred_.empty()) ready_.add(deferred_.take_earliest());
@@ -82,7 +82,7 @@ void Warp::run_group(const Op* op, Mask group) {
       ++op;
     } else if (op->flow == Flow::branch && lanes == group) {
       const Op* const target = ops + op->immediate;
-      if (target <= op) spend_budget();
+      if (target <= op) spend_budget(op - target + 1);
       op = target;
       if (turn_is_over_) break;
     } else if (op->flow == Flow::next) {
@@ -97,13 +97,20 @@ void Warp::run_group(const Op* op, Mask group) {
 }
 
 // Lanes that loop for long may be waiting for others, which the lowest counter alone would starve.
+void Warp::spend_budget(S64 ops) {
+  budget_ -= ops;
+  if (budget_ > 0) return;
+  turn_is_over_ = true;
+  gives_way_ = has_polled_ || ++turns_used_up_ % patient_turns == 0;
+}
+
 void Warp::divert(const Op& op, Mask lanes) {
   if (op.flow == Flow::branch) {
     const Op* const target = &program_.ops[op.immediate];
-    if (target <= &op) spend_budget();
+    if (target <= &op) spend_budget(&op - target + 1);
     go_to(target, lanes);
   } else if (op.flow == Flow::jump) {
-    spend_budget();
+    spend_budget(jump_cost);
     op.handler(*this, op, lanes);
   } else {
     op.flow == Flow::exit ? void(live_ &= ~lanes) : waiting_.add({&op, lanes});

@@ -64,7 +64,7 @@ class Warp {
 
   /// For a jump: where some of its lanes go on.
   void go_to(const Op* target, Mask lanes) {
-    (turn_is_over_ ? deferred_ : ready_).add({target, lanes});
+    (gives_way_ ? deferred_ : ready_).add({target, lanes});
   }
 
   /// For a collective: its lanes, which may stand at different ops, each with its own operands.
@@ -88,14 +88,19 @@ class Warp {
                          const std::string& problem) const;
 
  private:
-  /// The backward branches and jumps that make one turn.
-  static constexpr int turn_budget = 4096;
-  static constexpr int polling_cost = 256;
+  /// About how many ops make one turn. Only loops and jumps are counted.
+  static constexpr S64 turn_budget = 1 << 16;
+  static constexpr S64 polling_cost = turn_budget / 16;
+  static constexpr S64 jump_cost = 64;
+
+  /// Lanes that do not poll keep their place for this many turns, so that those which have left a
+  /// long loop still meet them after it.
+  static constexpr unsigned patient_turns = 16;
 
   void reset_threads(const Routine& kernel);
   void run_group(const Op* op, Mask group);
   void divert(const Op& op, Mask lanes);
-  void spend_budget() { turn_is_over_ = --budget_ <= 0; }
+  void spend_budget(S64 ops);
   void complete_collectives();
   Mask complete_collective(const Op& op, unsigned leader);
 
@@ -105,7 +110,9 @@ class Warp {
   unsigned index_;
   Mask threads_;
   Mask live_;
-  int budget_ = 0;
+  S64 budget_ = 0;
+  unsigned turns_used_up_ = 0;
+  bool gives_way_ = false;
   bool turn_is_over_ = false;
   bool has_polled_ = false;
   const Op* barrier_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/executor/block.hpp"
 #include "cpu/executor/origins.hpp"
 #include "cpu/executor/reports/backtrace.hpp"
 #include "support/format.hpp"
@@ -12,6 +13,8 @@ namespace {
 Ordering::Threads threads_of(const Warp& warp, Mask lanes) {
   return {warp.index() * warp_size, lanes};
 }
+
+bool share_a_warp(U32 a, U32 b) { return a / warp_size == b / warp_size; }
 
 /// Byte `index` of the `size` that a lane is about to write, if the op is a store.
 std::optional<std::byte> stored_byte(Warp& warp, const Op& op, unsigned lane, unsigned size,
@@ -38,54 +41,77 @@ void SharedChecker::reset() {
 std::optional<SharedChecker::Bug> SharedChecker::check(Warp& warp, const Op& op, unsigned lane,
                                                        U32 offset, unsigned size, Access access) {
   const std::span<History> histories = std::span(histories_).subspan(offset, size);
-  // A struct is often copied with its padding, so one written byte is enough.
-  const auto is_written = [&](const History& history) {
-    return history.write.time >= block_start_;
-  };
-  const bool is_initialised = std::ranges::any_of(histories, is_written);
-
-  Event event{ordering_.now(),
-              users_instruction(warp, op, lane),
-              static_cast<U16>(warp.index() * warp_size + lane),
-              access,
-              op.strength != Strength::weak,
-              {}};
+  const bool is_blind = access != Access::write && reads_blindly(warp, op, lane, offset, size);
+  Event event{.time = ordering_.now(),
+              .origin = users_instruction(warp, op, lane),
+              .thread = static_cast<U16>(warp.index() * warp_size + lane),
+              .access = access,
+              .is_strong = op.strength != Strength::weak};
   for (unsigned index = 0; index < size; ++index) {
     History& history = histories[index];
-    event.value = stored_byte(warp, op, lane, size, index);
-    if (races(history.write, event)) return describe_race(warp, history.write);
-    if (access == Access::read) {
-      remember_read(history, event);
-      continue;
-    }
-    for (const Event& read : history.reads) {
-      if (races(read, event)) return describe_race(warp, read);
-    }
-    history.write = event;
+    const Event* rival = access == Access::read
+                             ? note_read(history, event)
+                             : note_write(history, event, stored_byte(warp, op, lane, size, index));
+    if (rival == nullptr) continue;
+    flaw_ = Flaw::racing;
+    return describe_race(warp, *rival);
   }
-  if (access == Access::write || is_initialised) return std::nullopt;
+  if (!is_blind) return std::nullopt;
+  flaw_ = Flaw::uninitialised;
   return Bug{"uninitialised", ". No thread of the block has written it yet"};
 }
 
-// Threads that all store the same value, as to a flag, get the same outcome in any order.
-bool SharedChecker::races(const Event& earlier, const Event& later) const {
-  return !ordering_.precedes(earlier.thread, earlier.time, later.thread) &&
-         !(earlier.is_strong && later.is_strong) && !(later.value && later.value == earlier.value);
+// A struct is often copied with its padding, so one written byte is enough.
+bool SharedChecker::reads_blindly(Warp& warp, const Op& op, unsigned lane, U32 offset,
+                                  unsigned size) const {
+  const auto any_written = [&](U32 first, U32 count) {
+    return std::ranges::any_of(
+        std::span(histories_).subspan(first, count),
+        [&](const History& byte) { return byte.write.time >= block_start_; });
+  };
+  if (any_written(offset, size)) return false;
+  const BlindRead kind = warp.block().blind_reads().classify(warp, op, lane);
+  const U32 behind = std::min<U32>(offset, longest_padding);
+  return kind == BlindRead::none ||
+         (kind == BlindRead::padding && !any_written(offset - behind, behind));
 }
 
-// A writer is least likely to be ordered after a reader in another warp, so that one is kept.
-void SharedChecker::remember_read(History& history, const Event& read) const {
+bool SharedChecker::races(const Event& earlier, const Event& later) const {
+  return !ordering_.precedes(earlier.thread, earlier.time, later.thread) &&
+         !(earlier.is_strong && later.is_strong);
+}
+
+// Threads that all store the same value, as to a flag, get the same outcome in any order.
+const SharedChecker::Event* SharedChecker::note_write(History& history, const Event& write,
+                                                      std::optional<std::byte> value) const {
+  const bool repeats = value && value == history.value && history.write.time >= block_start_;
+  if (!repeats) {
+    for (const Event* earlier : {&history.write, &history.reads[0], &history.reads[1]}) {
+      if (races(*earlier, write)) return earlier;
+    }
+  }
+  if (!repeats || !share_a_warp(history.write.thread, write.thread)) history.writers = 0;
+  history.writers |= lane_bit[write.thread % warp_size];
+  history.write = write;
+  history.value = value;
+  return nullptr;
+}
+
+const SharedChecker::Event* SharedChecker::note_read(History& history, const Event& read) const {
+  const bool wrote_it_too = share_a_warp(history.write.thread, read.thread) &&
+                            (history.writers & lane_bit[read.thread % warp_size]) != 0;
+  if (!wrote_it_too && races(history.write, read)) return &history.write;
+
+  // A writer is least likely to be ordered after a reader in another warp, so that one is kept.
   auto& [last, other] = history.reads;
   const auto is_pending = [&](const Event& event) {
     return !ordering_.precedes(event.thread, event.time, read.thread);
   };
-  const auto is_distant = [&](const Event& event) {
-    return event.thread / warp_size != read.thread / warp_size;
-  };
-  if (is_pending(last) && (is_distant(last) || !is_pending(other) || !is_distant(other))) {
-    other = last;
-  }
+  const bool other_is_better = is_pending(other) && !share_a_warp(other.thread, read.thread) &&
+                               share_a_warp(last.thread, read.thread);
+  if (is_pending(last) && !other_is_better) other = last;
   last = read;
+  return nullptr;
 }
 
 SharedChecker::Bug SharedChecker::describe_race(const Warp& warp, const Event& earlier) const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "cpu/executor/access.hpp"
 #include "cpu/executor/checks/ordering.hpp"
@@ -24,6 +25,8 @@ struct Channel {
 /// Finds the races in one block's shared memory, and reads of what no thread has written.
 class SharedChecker {
  public:
+  enum class Flaw : U8 { none, racing, uninitialised };
+
   struct Bug {
     std::string_view flaw;
     std::string explanation;
@@ -37,6 +40,9 @@ class SharedChecker {
   /// Looks at one lane's access, which has yet to be made, and remembers it.
   std::optional<Bug> check(Warp& warp, const Op& op, unsigned lane, U32 offset, unsigned size,
                            Access access);
+
+  /// The kind of the bug that `check` has found since this was last called.
+  Flaw take_flaw() { return std::exchange(flaw_, Flaw::none); }
 
   // How threads synchronise.
 
@@ -56,17 +62,23 @@ class SharedChecker {
     U16 thread = 0;
     Access access = Access::read;
     bool is_strong = false;
-    std::optional<std::byte> value;  ///< What a store wrote.
   };
 
   /// What has become of one byte. Of its readers, the last is kept with one unlike it.
   struct History {
     Event write;
     std::array<Event, 2> reads;
+    std::optional<std::byte> value;  ///< If a store wrote it.
+    Mask writers = 0;  ///< The lanes of the last writer's warp that stored that value.
   };
 
+  // These two give the earlier access that the new one races with, or null.
+  const Event* note_read(History& history, const Event& read) const;
+  const Event* note_write(History& history, const Event& write,
+                          std::optional<std::byte> value) const;
+
+  bool reads_blindly(Warp& warp, const Op& op, unsigned lane, U32 offset, unsigned size) const;
   bool races(const Event& earlier, const Event& later) const;
-  void remember_read(History& history, const Event& read) const;
   Bug describe_race(const Warp& warp, const Event& earlier) const;
 
   const LaunchShape& shape_;
@@ -74,6 +86,7 @@ class SharedChecker {
   std::vector<History> histories_;
   std::map<U64, Ordering::Clock> channels_;
   U64 block_start_ = 0;
+  Flaw flaw_ = Flaw::none;
   bool has_fenced_ = false;
 };
 

@@ -171,7 +171,9 @@ Value shared_address_in(Decoder& d, std::size_t position, Space space) {
 void emit_barrier_op(Decoder& d, Handler handler, std::size_t position, Value operand) {
   if (d.type() != ptx::b64) d.refuse();
   const Value address = shared_address_in(d, position, d.take_space());
-  d.emit(handler, {address, operand}).strength = Strength::atomic;
+  Op& op = d.emit(handler, {address, operand});
+  op.space = Space::shared;
+  op.strength = Strength::atomic;
 }
 
 void decode_mbarrier(Decoder& d) {

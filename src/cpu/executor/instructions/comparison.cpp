@@ -46,8 +46,10 @@ Operation operation_for(Test test, Type type) {
   switch (test) {
     case Test::equal: return on_floats(type, []<class T>(T a, T b) { return a == b; });
     case Test::unequal: return on_floats(type, []<class T>(T a, T b) { return a != b; });
-    case Test::less: return on_floats(type, []<class T>(T a, T b) { return a < b; });
-    case Test::at_most: return on_floats(type, []<class T>(T a, T b) { return a <= b; });
+    case Test::less:
+      return on_floats(type, []<class T>(T a, T b) { return a < b; }, Meaning::float_less);
+    case Test::at_most:
+      return on_floats(type, []<class T>(T a, T b) { return a <= b; }, Meaning::float_at_most);
     case Test::less_or_greater:
       return on_floats(type, []<class T>(T a, T b) { return a < b || a > b; });
     default: return on_floats(type, []<class T>(T a, T b) { return a < b || a >= b; });

@@ -71,12 +71,13 @@ void decode_operation(Decoder& d, const Operation& operation, Finish finish = {}
 
 /// For a lambda of the form `[]<class T>(T...)`. `Twice` is as for `flushed_result`.
 template <class Twice = void, class Function>
-void decode_generic(Decoder& d, Function function, Finish finish = {}) {
+void decode_generic(Decoder& d, Function function, Finish finish = {},
+                    Meaning meaning = Meaning::pure) {
   const Type type = float_type(d);
   const bool flushes = type == ptx::f32 && d.take("ftz");
   decode_operation(d,
                    flushes ? flushing<Twice>(&Function::template operator()<float>)
-                           : on_floats(computed_type(type), function),
+                           : on_floats(computed_type(type), function, meaning),
                    finish);
 }
 
@@ -84,19 +85,23 @@ void decode_generic(Decoder& d, Function function, Finish finish = {}) {
 
 void decode_add(Decoder& d) {
   if (is_bfloat(d.type())) d.refuse();
-  decode_generic(d, []<class T>(T a, T b) { return with_gpu_nan(a + b, a, b); }, take_finish(d));
+  decode_generic(
+      d, []<class T>(T a, T b) { return with_gpu_nan(a + b, a, b); }, take_finish(d),
+      Meaning::float_add);
 }
 
 void decode_sub(Decoder& d) {
   if (is_bfloat(d.type())) d.refuse();
-  decode_generic(d, []<class T>(T a, T b) { return with_gpu_nan(a - b, a, b); }, take_finish(d));
+  decode_generic(
+      d, []<class T>(T a, T b) { return with_gpu_nan(a - b, a, b); }, take_finish(d),
+      Meaning::float_subtract);
 }
 
 void decode_mul(Decoder& d) {
   if (is_bfloat(d.type())) d.refuse();
   const auto multiply = []<class T>(T a, T b) { return with_gpu_nan(a * b, a, b); };
   const auto twice = [](float a, float b) { return 2 * a * b; };
-  decode_generic<decltype(twice)>(d, multiply, take_finish(d));
+  decode_generic<decltype(twice)>(d, multiply, take_finish(d), Meaning::float_multiply);
 }
 
 /// Rounds `a * b + c` to odd, which keeps a later rounding to a half correct.
@@ -120,7 +125,7 @@ void decode_fma(Decoder& d) {
   }
   const auto fuse = []<class T>(T a, T b, T c) { return with_gpu_nan(std::fma(a, b, c), a, c, b); };
   const auto twice = [](float a, float b, float c) { return std::fma(2 * a, b, 2 * c); };
-  decode_generic<decltype(twice)>(d, fuse, finish);
+  decode_generic<decltype(twice)>(d, fuse, finish, Meaning::float_fma);
 }
 
 void decode_neg(Decoder& d) {

@@ -34,6 +34,11 @@ Maybe shifted(Maybe a, Affine amount) {
 /// Finds the last lane's value, unless the values wrap round T's range on the way to it.
 template <class T>
 bool find_last(Affine a, T& last) {
+  if constexpr (sizeof(T) == sizeof(U32)) {
+    const S64 exact = static_cast<T>(a.base) + static_cast<S64>(a.stride) * (warp_size - 1);
+    last = static_cast<T>(exact);
+    return last == exact;
+  }
   S64 span = 0;
   return !__builtin_mul_overflow(static_cast<S64>(a.stride), S64{warp_size - 1}, &span) &&
          !__builtin_add_overflow(static_cast<T>(a.base), span, &last);

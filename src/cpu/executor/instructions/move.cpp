@@ -1,5 +1,6 @@
 // Moves between registers, and addresses between spaces (ISA 9.7.9).
 
+#include "cpu/executor/block.hpp"
 #include "cpu/executor/instructions/families.hpp"
 #include "cpu/executor/instructions/primitives.hpp"
 #include "cpu/executor/lanewise.hpp"
@@ -64,12 +65,25 @@ void decode_cvta(Decoder& d) {
           base == 0 ? address : add(d, address, d.constant(type, from_generic ? -base : base)));
 }
 
+/// Constant memory has no window, so only its allocation tells.
+void find_constants(Warp& warp, const Op& op, Mask lanes) {
+  for (const unsigned lane : LanesOf{lanes}) {
+    const Region* region = warp.block().regions().find(warp.registers().get<U64>(op.in[0], lane));
+    const bool is_constant = region != nullptr && region->kind == MemoryKind::constant;
+    warp.registers().fill(op.out[0], Width::predicate, lane_bit[lane], is_constant);
+  }
+}
+
 void decode_isspacep(Decoder& d) {
   const auto is_in = [](U64 address, U32 space) {
     return space_of(address) == static_cast<Space>(space);
   };
   const Space space = d.take_space();
   if (space == Space::generic) d.refuse();
+  if (space == Space::constant) {
+    d.emit(find_constants, {d.read(1, ptx::b64)});
+    return d.write(ptx::pred, d.result(Width::predicate));
+  }
   d.write(ptx::pred, d.apply(lanewise(is_in),
                              {d.read(1, ptx::b64), d.constant(ptx::u32, static_cast<U32>(space))}));
 }

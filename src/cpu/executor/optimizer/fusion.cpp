@@ -1,15 +1,19 @@
+#include <algorithm>
+
+#include "cpu/executor/instructions/float_pairs.hpp"
 #include "cpu/executor/instructions/linear.hpp"
 #include "cpu/executor/optimizer/passes.hpp"
 
 namespace cukiln::cpu::optimizer {
 namespace {
 
-std::optional<Operation> combined(Meaning first, Meaning second, Width width) {
+std::optional<Operation> combined(Meaning first, Meaning second, std::size_t position,
+                                  Width width) {
   using enum Meaning;
   if (second == shift_left && (first == widen_signed || first == widen_unsigned)) {
     return widening_and_left_shift(first == widen_signed);
   }
-  if (second != add) return std::nullopt;
+  if (second != add) return float_pair(first, second, position);
   switch (first) {
     case multiply: return multiplication_and_addition(width);
     case shift_left: return left_shift_and_addition(width);
@@ -27,12 +31,17 @@ std::optional<Op> fuse(Op first, const Op& second, std::size_t position, Width w
     if (first.meaning == Meaning::copy && first.immediate != 0) first.meaning = Meaning::pure;
     return first;
   }
-  const std::optional<Operation> operation = combined(first.meaning, second.meaning, width);
+  const std::optional<Operation> operation =
+      combined(first.meaning, second.meaning, position, width);
   if (!operation) return std::nullopt;
   first.handler = operation->handler;
   first.shortcut = operation->shortcut;
   first.meaning = operation->meaning;
-  first.in[operation->arity - 1] = second.in[1 - position];
+  first.immediate = second.immediate;
+  auto* next = std::ranges::find(first.in, Slot::none);
+  for (std::size_t i = 0; next != first.in.begin() + operation->arity; ++i) {
+    if (i != position) *next++ = second.in[i];
+  }
   return first;
 }
 
@@ -62,7 +71,7 @@ void fuse_pairs(Program& program) {
 
   for (std::size_t i = 0; i < program.ops.size(); ++i) {
     Op& op = program.ops[i];
-    for (std::size_t position = 0; op.is_pure() && position < 2; ++position) {
+    for (std::size_t position = 0; op.is_pure() && position < op.in.size(); ++position) {
       const Slot slot = op.in[position];
       if (!can_absorb(slot, op)) continue;
       const std::optional<Op> fused =
