@@ -1,4 +1,4 @@
-"""The Mandelbrot kernel of kernels.cu, in Numba's spelling."""
+"""Two kernels of kernels.cu, in Numba's spelling."""
 
 import importlib
 from typing import Any
@@ -19,3 +19,10 @@ def mandelbrot(steps: Any, width: int, height: int, most_steps: int) -> None:
         x, y = x * x - y * y + cx, 2 * x * y + cy
         step += 1
     steps[row, column] = step
+
+
+@cuda.jit  # type: ignore
+def saxpy(a: float, x: Any, y: Any, n: int) -> None:
+    i = cuda.grid(1)
+    if i < n:
+        y[i] += a * x[i]

@@ -57,19 +57,20 @@ def measure_product() -> Row:
 
 
 def measure_simulator() -> Row:
-    peer, workload = "Numba's simulator", ("mandelbrot", 96, 64)
+    """The problems are small, since the simulator starts a Python thread for each element."""
+    workloads = {"saxpy": ("saxpy", 1 << 14), "Mandelbrot": ("mandelbrot", 192, 128)}
     contenders = {
-        "cukiln": _contender("cukiln", *workload),
-        peer: _contender("simulator", *workload),
+        f"{who}, {name}": _contender(who, *workload)
+        for name, workload in workloads.items()
+        for who in ("cukiln", "simulator")
     }
     results = race(contenders, rounds=3)
-    return Row(
-        "CPU device: Mandelbrot, 96 x 64 (3 processes)",
-        "ms",
-        results,
-        results.median("cukiln"),
-        [Target("cukiln", "1000 x as fast as the simulator", _times(results, peer, 1e-3))],
-    )
+    targets = [
+        Target(f"cukiln, {name}", "1000 x as fast", _times(results, f"simulator, {name}", 1e-3))
+        for name in workloads
+    ]
+    title = "CPU device against Numba's simulator: 2^14 floats, 192 x 128 pixels (3 processes)"
+    return Row(title, "ms", results, None, targets)
 
 
 def measure_memory() -> Row:
