@@ -3,6 +3,7 @@ project(cukiln VERSION 0.1.0 LANGUAGES CXX)
 
 option(CUKILN_PYTHON "Build the Python bindings" ${SKBUILD})
 option(CUKILN_DEVELOP "Build the tests, examples and benchmarks" OFF)
+option(CUKILN_FUZZ "Build the PTX fuzzer, under ASan and UBSan. Needs Clang." OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -13,6 +14,11 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(CUKILN_FUZZ)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
@@ -30,4 +36,8 @@ if(CUKILN_DEVELOP)
   add_subdirectory(examples)
   add_subdirectory(tests/cpp)
   add_subdirectory(benchmarks)
+endif()
+
+if(CUKILN_DEVELOP OR CUKILN_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

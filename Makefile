@@ -4,6 +4,9 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
 BUILD := build/dev
+FUZZ := build/fuzz
+FUZZ_CXX ?= clang++-19
+FUZZ_LIMIT ?= -max_total_time=600
 export PATH := $(BIN):$(PATH)
 
 # Builds that are started together take turns in the one build folder.
@@ -12,7 +15,7 @@ PACKAGES = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path(
 CPP_FILES = $(shell find include src bindings examples tests benchmarks python \
               -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build demo test bench lint format clean
+.PHONY: build demo test bench fuzz lint format clean
 
 build: $(VENV)/installed.stamp
 	$(CMAKE) --build $(BUILD) --target _core
@@ -29,6 +32,16 @@ test: build $(VENV)/test.stamp $(BUILD)/develop.stamp
 bench: build $(BUILD)/develop.stamp
 	$(CMAKE) --build $(BUILD) --target bare
 	$(BIN)/python benchmarks/bench.py --native $(BUILD)/benchmarks/libbare.so
+
+fuzz: build $(VENV)/test.stamp
+	$(BIN)/cmake -B $(FUZZ) -G Ninja -D CUKILN_FUZZ=ON -D CMAKE_BUILD_TYPE=None \
+	  -D CMAKE_CXX_COMPILER=$(FUZZ_CXX) -D CMAKE_CXX_FLAGS="-O1 -gline-tables-only" \
+	  -D CMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
+	$(BIN)/cmake --build $(FUZZ) --target ptx_fuzzer
+	$(BIN)/python tests/python/fuzz_seeds.py $(FUZZ)
+	@mkdir -p $(FUZZ)/found
+	cd $(FUZZ) && tests/fuzz/ptx_fuzzer found seeds -dict=dictionary -seed=1 -timeout=30 \
+	  -close_fd_mask=1 -verbosity=0 -print_final_stats=1 $(FUZZ_LIMIT)
 
 lint: build $(VENV)/lint.stamp $(BUILD)/develop.stamp
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)

@@ -11,6 +11,7 @@ import pytest
 
 import cukiln
 
+HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
 TYPES = {"r": np.uint32, "d": np.uint64, "p": np.bool_}
 EDGES = [0, 1, 2, 3, 4, 5, 31, 32, 40, 100, 2**31 - 20, 2**31, 2**32 - 20, 2**32 - 4, 2**32 - 1]
 TABLE = np.arange(8192, dtype=np.uint32) * np.uint32(2654435761)
@@ -188,8 +189,7 @@ class Program:
 def test_random_programs(batch):
     programs = {f"seed_{seed}": Program(seed) for seed in range(batch * 100, batch * 100 + 100)}
     kernels = {name: program.kernel(name) for name, program in programs.items()}
-    header = ".version 7.0\n.target sm_80\n.address_size 64\n"
-    module = cukiln.load((header + "\n".join(kernels.values())).encode())
+    module = cukiln.load((HEADER + "\n".join(kernels.values())).encode())
     table = cukiln.asarray(TABLE)
     for name, program in programs.items():
         for block in [(64, 2), (16, 4), (45, 1)]:
