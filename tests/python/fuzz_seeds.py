@@ -1,4 +1,4 @@
-"""Writes the PTX fuzzer's seeds and dictionary, from the tests' own kernels: fuzz_seeds.py FOLDER"""
+"""fuzz_seeds.py FOLDER writes the PTX fuzzer's seeds and dictionary, from the tests' kernels."""
 
 import re
 import sys
