@@ -43,7 +43,6 @@ __global__ void by_hand(int* x, int rounds, int* arrivals, bool polls_atomically
     });
 }
 
-__global__ void is_valid(bool* out) { *out = cooperative_groups::this_grid().is_valid(); }
 __global__ void bare() { cooperative_groups::this_grid().sync(); }
 """
 
@@ -75,12 +74,17 @@ def test_the_largest_grid_runs_and_one_more_block_is_refused_with_the_limit(modu
         assert_rotates(kernel.cooperative[most + 1, 32, None, shared_bytes])
 
 
-def test_only_a_cooperative_launch_has_a_valid_grid(module):
-    out, kernel = np.zeros(1, bool), module["is_valid"]
-    kernel.cooperative[1, 1](out)
-    assert out[0]
-    kernel[1, 1](out)
-    assert not out[0]
+def test_only_a_cooperative_launch_has_a_valid_grid(python):
+    # In a new process, because a GPU goes on showing the workspace of its last cooperative launch.
+    child = python("""
+        import cukiln, numpy as np
+        out, kernel = np.zeros(1, bool), cukiln.compile('''#include <cooperative_groups.h>
+            __global__ void k(bool* out) { *out = cooperative_groups::this_grid().is_valid(); }
+        ''')["k"]
+        for launchers in (kernel, kernel.cooperative):
+            launchers[1, 1](out)
+            print(out[0])""")
+    assert child.stdout.split() == ["False", "True"], child.stderr
 
 
 def test_a_kernel_without_parameters_on_two_streams_at_once(module):

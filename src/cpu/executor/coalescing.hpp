@@ -44,46 +44,57 @@ inline std::optional<Strided> locate_strided(Warp& warp, const Op& op, Mask lane
   return Strided{extent.host + offset, static_cast<S64>(stride)};
 }
 
+/// Judges many offsets at once, given the OR of them all and that of their distances to the last
+/// one allowed. If one is outside, it or its distance is negative.
+template <class Offset>
+bool are_aligned_and_inside(Offset all_offsets, Offset all_distances, unsigned size) {
+  return (all_offsets & (size - 1)) == 0 &&
+         static_cast<std::make_signed_t<Offset>>(all_offsets | all_distances) >= 0;
+}
+
 /// Host memory for a whole warp, in segments of lanes that each share one address or have
 /// consecutive ones. That is how the rows of a narrow block, such as 16 x 16, use memory.
 struct Segmented {
   static constexpr unsigned length = 8;
 
-  std::array<std::byte*, warp_size / length> firsts;
+  std::byte* host;
+  std::array<U64, warp_size / length> offsets;
   bool is_dense;
 
-  /// Looks within the extent that the op last used.
-  bool locate(Warp& warp, const Op& op, unsigned size) {
-    return has_window(op.space) ? locate<U32>(warp, op, size) : locate<U64>(warp, op, size);
+  /// Offset is the type of the op's addresses. Looks within the extent that the op last used.
+  template <class Offset, unsigned size>
+  bool locate(Warp& warp, const Op& op) {
+    const std::byte* const bases = warp.registers().at(op.in[0]);
+    is_dense = load_from<Offset>(bases) != load_from<Offset>(bases + sizeof(Offset));
+    const Extent& extent = warp.block().extent(op);
+    return is_dense ? locate<Offset, size, size>(bases, op.immediate, extent)
+                    : locate<Offset, size, 0>(bases, op.immediate, extent);
   }
 
-  template <class Offset>
-  bool locate(Warp& warp, const Op& op, unsigned size) {
-    const auto base = [bases = warp.registers().at(op.in[0])](unsigned lane) {
+ private:
+  template <class Offset, unsigned size, unsigned stride>
+  bool locate(const std::byte* bases, U64 immediate, const Extent& extent) {
+    const auto base = [=](unsigned lane) {
       return load_from<Offset>(bases + lane * sizeof(Offset));
     };
-    const Offset stride = base(1) - base(0);
-    if (stride != 0 && stride != size) return false;
-    is_dense = stride != 0;
-
-    const Extent extent = warp.block().extent(op);
+    const U64 last = extent.starts - 1 - stride * (length - 1);
+    U64 all_offsets = extent.start & (size - 1);
+    U64 all_distances = 0;
     std::array<Offset, length> strays{};
 #pragma GCC unroll 4
     for (unsigned first = 0; first < warp_size; first += length) {
-      const U64 address = static_cast<Offset>(base(first) + op.immediate);
-      const U64 offset = address - extent.start;
-      if (std::max(offset, offset + stride * (length - 1)) >= extent.starts) return false;
-      if ((address & (size - 1)) != 0) return false;
-      firsts[first / length] = extent.host + offset;
+      const U64 offset = base(first) + immediate - extent.start;
+      all_offsets |= offset;
+      all_distances |= last - offset;
+      offsets[first / length] = offset;
 #pragma GCC unroll 1
-      for (unsigned i = 0; i < length; ++i) {
-        strays[i] |= base(first + i) ^ (base(first) + i * stride);
-      }
+      for (unsigned i = 0; i < length; ++i) strays[i] |= base(first + i) - base(first) - i * stride;
     }
     Offset any_stray = 0;
 #pragma GCC unroll 1
     for (const Offset stray : strays) any_stray |= stray;
-    return any_stray == 0;
+    host = extent.host;
+    return any_stray == 0 && are_aligned_and_inside(all_offsets, all_distances, size);
   }
 };
 
@@ -106,7 +117,6 @@ struct Scattered {
     if (first - extent.start >= extent.starts) extent = extent_at(warp, op, first, size, access);
     if (extent.starts == 0 || (extent.start & (size - 1)) != 0) return false;
 
-    // If each offset is within 0 and `last`, so is its distance to `last`, and no top bit is set.
     const Offset shift = op.immediate - extent.start;
     const Offset last = extent.starts - 1;
     Offset all_offsets = 0;
@@ -119,8 +129,7 @@ struct Scattered {
       all_distances |= last - offset;
     }
     host = extent.host;
-    return (all_offsets & (size - 1)) == 0 &&
-           static_cast<std::make_signed_t<Offset>>(all_offsets | all_distances) >= 0;
+    return are_aligned_and_inside(all_offsets, all_distances, size);
   }
 };
 

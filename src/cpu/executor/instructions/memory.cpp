@@ -51,7 +51,8 @@ void decode_ld(Decoder& d) {
     if (preset) return d.write(destinations[0], type, *preset);
   }
 
-  emit_transfer(d, loading(type, destinations.size()), d.address(d.operand(1), space),
+  const Address address = d.address(d.operand(1), space);
+  emit_transfer(d, loading(address.space, type, destinations.size()), address,
                 acquires || is_polled ? Strength::signal : Strength::weak);
   std::array<Value, 4> values;
   for (std::size_t i = 0; i < destinations.size(); ++i) values[i] = d.result(slot_width(type), i);
@@ -75,7 +76,7 @@ void decode_st(Decoder& d) {
   for (std::size_t i = 0; i < sources.size(); ++i) {
     values[i] = d.read(sources[i], whole_slot(type)).slot;
   }
-  Op& op = emit_transfer(d, storing(type, sources.size()), address,
+  Op& op = emit_transfer(d, storing(address.space, type, sources.size()), address,
                          releases || is_polled ? Strength::signal : Strength::weak);
   op.elements = sources.size();
   for (std::size_t i = 0; i < sources.size(); ++i) op.in[1 + i] = values[i];
@@ -155,12 +156,12 @@ Op& emit_access(Decoder& decoder, Handler handler, const Address& address) {
 }
 
 Value emit_load(Decoder& decoder, const Address& address, Type type) {
-  emit_transfer(decoder, loading(type, 1), address, Strength::weak);
+  emit_transfer(decoder, loading(address.space, type, 1), address, Strength::weak);
   return decoder.result(slot_width(type));
 }
 
 void emit_store(Decoder& decoder, const Address& address, Type type, Value value) {
-  Op& op = emit_transfer(decoder, storing(type, 1), address, Strength::weak);
+  Op& op = emit_transfer(decoder, storing(address.space, type, 1), address, Strength::weak);
   op.elements = 1;
   op.in[1] = value.slot;
 }

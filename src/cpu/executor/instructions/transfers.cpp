@@ -109,26 +109,28 @@ struct Mover {
     });
   }
 
+  template <class Offset>
   static void load_segments(Warp& warp, const Op& op, Mask lanes) {
     constexpr unsigned length = Segmented::length;
     Segmented hosts;
-    if (lanes != all_lanes || !hosts.locate(warp, op, size))
+    if (lanes != all_lanes || !hosts.locate<Offset, size>(warp, op))
       return pass_to<load_anywhere>(warp, op, lanes);
     const Words words = words_of(warp, op.out.data());
-    for (unsigned i = 0; i < hosts.firsts.size(); ++i) {
-      hosts.is_dense ? load_block<length, size>(words, i * length, hosts.firsts[i])
-                     : load_block<length, 0>(words, i * length, hosts.firsts[i]);
+    for (unsigned i = 0; i < hosts.offsets.size(); ++i) {
+      hosts.is_dense ? load_block<length, size>(words, i * length, hosts.host + hosts.offsets[i])
+                     : load_block<length, 0>(words, i * length, hosts.host + hosts.offsets[i]);
     }
   }
 
+  template <class Offset>
   static void store_segments(Warp& warp, const Op& op, Mask lanes) {
     Segmented hosts;
-    if (lanes != all_lanes || !hosts.locate(warp, op, size) || !hosts.is_dense) {
+    if (lanes != all_lanes || !hosts.locate<Offset, size>(warp, op) || !hosts.is_dense) {
       return pass_to<store_anywhere>(warp, op, lanes);
     }
     const Words words = words_of(warp, &op.in[1]);
-    for (unsigned i = 0; i < hosts.firsts.size(); ++i) {
-      store_block<Segmented::length>(words, i * Segmented::length, hosts.firsts[i]);
+    for (unsigned i = 0; i < hosts.offsets.size(); ++i) {
+      store_block<Segmented::length>(words, i * Segmented::length, hosts.host + hosts.offsets[i]);
     }
   }
 
@@ -194,18 +196,22 @@ Transfer by_size(ptx::Type type, unsigned elements, auto make) {
 
 }  // namespace
 
-Transfer loading(ptx::Type type, unsigned elements) {
-  const auto make = []<class M>(M) {
-    return Transfer{vectorized<&M::load_anywhere>(), vectorized<&M::load_segments>(),
+Transfer loading(Space space, ptx::Type type, unsigned elements) {
+  const auto make = [space]<class M>(M) {
+    return Transfer{vectorized<&M::load_anywhere>(),
+                    has_window(space) ? vectorized<&M::template load_segments<U32>>()
+                                      : vectorized<&M::template load_segments<U64>>(),
                     vectorized<&M::load_whole>()};
   };
   if (!type.is_signed() || type.bytes() > 2) return by_size(type, elements, make);
   return type.bytes() == 1 ? by_count<S8>(elements, make) : by_count<S16>(elements, make);
 }
 
-Transfer storing(ptx::Type type, unsigned elements) {
-  return by_size(type, elements, []<class M>(M) {
-    return Transfer{vectorized<&M::store_anywhere>(), vectorized<&M::store_segments>(),
+Transfer storing(Space space, ptx::Type type, unsigned elements) {
+  return by_size(type, elements, [space]<class M>(M) {
+    return Transfer{vectorized<&M::store_anywhere>(),
+                    has_window(space) ? vectorized<&M::template store_segments<U32>>()
+                                      : vectorized<&M::template store_segments<U64>>(),
                     vectorized<&M::store_whole>()};
   });
 }

@@ -14,7 +14,7 @@ struct Transfer {
 
 /// Both move 1, 2 or 4 elements, and at most 16 bytes. A load gives them in `out`, and a store
 /// takes them from `in[1]` on.
-Transfer loading(ptx::Type type, unsigned elements);
-Transfer storing(ptx::Type type, unsigned elements);
+Transfer loading(Space space, ptx::Type type, unsigned elements);
+Transfer storing(Space space, ptx::Type type, unsigned elements);
 
 }  // namespace cukiln::cpu
