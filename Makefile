@@ -41,7 +41,7 @@ fuzz: build $(VENV)/test.stamp
 	$(BIN)/python tests/python/fuzz_seeds.py $(FUZZ)
 	@mkdir -p $(FUZZ)/found
 	cd $(FUZZ) && tests/fuzz/ptx_fuzzer found seeds -dict=dictionary -seed=1 -timeout=30 \
-	  -close_fd_mask=1 -verbosity=0 -print_final_stats=1 $(FUZZ_LIMIT)
+	  -close_fd_mask=1 -verbosity=0 -print_funcs=0 -print_final_stats=1 $(FUZZ_LIMIT)
 
 lint: build $(VENV)/lint.stamp $(BUILD)/develop.stamp
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
