@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uint64_t alignment = 16;
 constexpr std::uint64_t gap = 128;  // On each side.
+constexpr std::uint64_t smallest_large = 4096;
 
 /// What a block counts for against the capacity. A GPU's have a header too.
 std::uint64_t cost_of(std::uint64_t size) { return align_up(size, alignment) + 48; }
@@ -25,12 +26,15 @@ std::uint64_t end_of_gap(const Landmark& block) { return align_up(block.end(), a
 std::uint64_t Heap::allocate(std::uint64_t size) {
   const std::lock_guard lock(mutex_);
   if (size > capacity || used_ + cost_of(size) > capacity) return 0;
-  std::optional<std::uint64_t> start = find_room(next_, size);
-  if (!start) start = find_room(arena_.address, size);
+  const std::size_t half = size < smallest_large ? 0 : 1;
+  const std::uint64_t first = arena_.address + half * arena_size / 2;
+  const std::uint64_t end = first + arena_size / 2;
+  std::optional<std::uint64_t> start = find_room(std::max(first, next_[half]), end, size);
+  if (!start) start = find_room(first, end, size);
   if (!start) return 0;
 
-  next_ = *start + footprint_of(size);
-  blocks_.erase(blocks_.lower_bound(*start), blocks_.lower_bound(next_));
+  next_[half] = *start + footprint_of(size);
+  blocks_.erase(blocks_.lower_bound(*start), blocks_.lower_bound(next_[half]));
   const std::uint64_t address = *start + gap;
   blocks_[*start] = {address, size, MemoryKind::heap};
   used_ += cost_of(size);
@@ -39,14 +43,15 @@ std::uint64_t Heap::allocate(std::uint64_t size) {
   return address;
 }
 
-// No block straddles `from`, which is the arena's start or the end of a block.
-std::optional<std::uint64_t> Heap::find_room(std::uint64_t from, std::uint64_t size) const {
+// No block straddles `from`, which is a half's start or the end of a block.
+std::optional<std::uint64_t> Heap::find_room(std::uint64_t from, std::uint64_t end,
+                                             std::uint64_t size) const {
   for (auto next = blocks_.lower_bound(from); next != blocks_.end(); ++next) {
     const auto& [start, block] = *next;
     if (start >= from + footprint_of(size)) break;
     if (!block.is_freed) from = end_of_gap(block);
   }
-  return from + footprint_of(size) <= arena_.end() ? std::optional(from) : std::nullopt;
+  return from + footprint_of(size) <= end ? std::optional(from) : std::nullopt;
 }
 
 bool Heap::release(std::uint64_t address) {

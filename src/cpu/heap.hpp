@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <shared_mutex>
 
@@ -8,15 +9,15 @@
 namespace cukiln::cpu {
 
 /// The blocks of kernels' `malloc`. There may be a great many, so they share one arena, with short
-/// gaps. It is used in a circle, which puts off the reuse of a freed block. Safe to share by
-/// threads.
+/// gaps. Small and large blocks each go round a half of it, which puts off the reuse of a freed
+/// block and lets no small ones stand in a large one's way. Safe to share by threads.
 class Heap {
  public:
   /// As on a GPU by default.
   static constexpr std::uint64_t capacity = 8 << 20;
-  static constexpr std::uint64_t arena_size = 8 * capacity;
+  static constexpr std::uint64_t arena_size = 10 * capacity;
 
-  explicit Heap(Region arena) : arena_(std::move(arena)), next_(arena_.address) {}
+  explicit Heap(Region arena) : arena_(std::move(arena)) {}
 
   bool covers(std::uint64_t address) const { return address - arena_.address < arena_.size; }
 
@@ -27,12 +28,13 @@ class Heap {
   std::optional<Landmark> nearest(std::uint64_t address) const;
 
  private:
-  std::optional<std::uint64_t> find_room(std::uint64_t from, std::uint64_t size) const;
+  std::optional<std::uint64_t> find_room(std::uint64_t from, std::uint64_t end,
+                                         std::uint64_t size) const;
 
   const Region arena_;
   mutable std::shared_mutex mutex_;
   std::map<std::uint64_t, Landmark> blocks_;  ///< By where the gap before each starts.
-  std::uint64_t next_;
+  std::array<std::uint64_t, 2> next_{};       ///< Where each half's last block ended, or 0.
   std::uint64_t used_ = 0;
 };
 

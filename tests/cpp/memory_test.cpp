@@ -38,6 +38,15 @@ TEST(Memory, ACopyCarriesWhatIsWrittenAndWhatIsNot) {
   EXPECT_TRUE(to.shadow->any_written(to.address + 6, 1));
 }
 
+TEST(Memory, ScatteredSmallBlocksLeaveTheHeapRoomForALargeOne) {
+  Memory memory(1 << 30);
+  for (int i = 0; i < 250'000; ++i) {
+    const std::uint64_t block = memory.heap_allocate(16);
+    if (i % 250 != 0) memory.heap_release(block);
+  }
+  EXPECT_NE(memory.heap_allocate(1 << 20), 0U);
+}
+
 TEST(Memory, TheHeapHoldsManySmallBlocksThatTheHostCannotCopy) {
   Memory memory(capacity);
   std::vector<std::uint64_t> blocks;

@@ -64,11 +64,7 @@ def test_a_barrier_counts_down_and_lets_threads_drop_out():
     [
         ("__mbarrier_arrive(&barrier);", "kernel.cu:7.* mbarrier has not been initialised"),
         ("__pipeline_memcpy_async(tile, x + 4 * t + 4, 16);", "16 bytes past the end of `x`"),
-        (
-            "__pipeline_memcpy_async(tile + 97 + t, x, 4); __pipeline_commit();\n"
-            "__pipeline_wait_prior(0);",
-            "kernel.cu:7.* 4 bytes past the end of `tile`",
-        ),
+        ("__pipeline_memcpy_async(tile + 97 + t, x, 4);", ":7.* 4 bytes past the end of `tile`"),
     ],
 )
 def test_faults(body, problem):

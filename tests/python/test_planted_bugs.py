@@ -204,9 +204,9 @@ ALWAYS_CAUGHT = {
     "shuffle whose mask names lanes at a barrier": Bug(
         """int v = x[i];
         if (t % 32 < 16) v = __shfl_sync(<<0xffffffff ~ 0xffff>>, v, 0);  // here
-        __syncthreads();
+        __syncthreads();  // here
         y[i] = v;""",
-        "can never complete",
+        "can never complete: its mask 0xffffffff names lane 16",
         lambda x: np.where(np.arange(N) % 32 < 16, np.repeat(x[::32], 32), x),
     ),
     "recursion that misses its base case": Bug(

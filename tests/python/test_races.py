@@ -8,6 +8,7 @@ from differential.programs import PROGRAMS
 
 PRELUDE = """
 #include <cuda_awbarrier_primitives.h>
+#include <cuda_pipeline.h>
 struct Padded { char tag; double value; };
 __device__ void named(int number) { asm volatile("bar.sync %0, 64;" :: "r"(number) : "memory"); }
 """
@@ -53,6 +54,31 @@ TWINS = {
         "while (atomicCAS(s, 0, 1)) {} __threadfence_block();",
         "s[1] += 1; __threadfence_block(); atomicExch(s, 0);",
     ),
+    "a loop of compare-and-swap": (
+        "s[t] = 0; __syncthreads(); int old = s[0], seen;",
+        "s[0] = max(old, t);",
+        "do { seen = old; old = atomicCAS(s, seen, max(seen, t)); } while (old != seen);",
+        "",
+    ),
+    "the same value, across turns": (
+        "",
+        "s[0] = t / 32;",
+        "s[0] = 7;",
+        "for (int i = 0; i < 20000; ++i) y[t] += i; y[t] = s[0];",
+    ),
+    "a copy that is not waited for": (
+        "s[t] = 0; __pipeline_memcpy_async(s + t, y + t, 4); __pipeline_commit();",
+        "__syncthreads();",
+        "__pipeline_wait_prior(0);",
+        "y[t] = s[t];",
+    ),
+    "a copy over a tile that is still read": (
+        "s[t] = t; __syncthreads(); int sum = s[127 - t];",
+        "",
+        "__syncthreads();",
+        """__pipeline_memcpy_async(s + t, y + t, 4); __pipeline_commit();
+        __syncthreads(); __pipeline_wait_prior(0); y[t] = sum;""",
+    ),
     "an mbarrier": (
         """__shared__ __mbarrier_t b; if (t == 0) __mbarrier_init(&b, 128); __syncthreads();
         s[t] = t; auto token = __mbarrier_arrive(&b);""",
@@ -84,6 +110,66 @@ def test_a_struct_is_copied_with_its_padding(cpu_process):
         items[t].tag = 1; items[t].value = t; __syncthreads();
         Padded other = items[t ^ 1]; y[t] = other.value;"""
     assert (cpu_process(run, body, checked=True) == np.arange(128) ^ 1).all()
+
+
+def test_a_swap_with_an_unwritten_element_is_no_copy_of_padding(cpu_process):
+    body = """if (t < 127) s[t] = t; __syncthreads();
+        if (t < 64) { int a = s[t]; s[t] = s[127 - t]; s[127 - t] = a; }"""
+    with pytest.raises(cukiln.KernelFault, match=r"uninitialised .* byte 508 of `s`"):
+        cpu_process(run, body, checked=True)
+
+
+# These load what they never use, or update the word around a byte.
+LIBRARIES = """
+#include <cub/block/block_merge_sort.cuh>
+#include <cub/block/block_scan.cuh>
+#include <cuda/atomic>
+struct Less { __device__ bool operator()(int a, int b) const { return a < b; } };
+struct Larger { __device__ int operator()(int a, int b) const { return max(a, b); } };
+
+__global__ void sort(int* x) {
+    using Sort = cub::BlockMergeSort<int, 64, 2>;
+    __shared__ Sort::TempStorage room;
+    int items[] = {x[2 * threadIdx.x], x[2 * threadIdx.x + 1]};
+    Sort(room).Sort(items, Less());
+    for (int i = 0; i < 2; ++i) x[2 * threadIdx.x + i] = items[i];
+}
+__global__ void scan(int* x) {
+    using Scan = cub::BlockScan<int, 100>;
+    __shared__ Scan::TempStorage room;
+    Scan(room).InclusiveScan(x[threadIdx.x], x[threadIdx.x], Larger());
+}
+__device__ unsigned char totals[3];
+__global__ void count(int* x) {
+    __shared__ unsigned char counts[3];
+    const int t = threadIdx.x;
+    if (t < 3) counts[t] = totals[t] = 0;
+    __syncthreads();
+    cuda::atomic_ref<unsigned char, cuda::thread_scope_block>(counts[x[t] % 3]) += 1;
+    cuda::atomic_ref<unsigned char, cuda::thread_scope_device>(totals[x[t] % 3]) += 2;
+    __syncthreads();
+    if (t < 3) x[t] = counts[t] + totals[t];
+}"""
+X = np.random.default_rng(1).integers(0, 1000, 128, np.int32)
+
+
+def run_library(name, threads):
+    x = X.copy()
+    cukiln.compile(LIBRARIES)[name][1, threads](x)
+    return x
+
+
+@pytest.mark.parametrize(
+    ("name", "threads", "expected"),
+    [
+        ("sort", 64, np.sort(X)),
+        ("scan", 100, np.maximum.accumulate(X[:100])),
+        ("count", 128, 3 * np.bincount(X % 3)),
+    ],
+)
+def test_the_toolkits_own_tricks_raise_nothing(cpu_process, name, threads, expected):
+    x = cpu_process(run_library, name, threads, checked=True)
+    assert (x[: len(expected)] == expected).all()
 
 
 def run_program(number):

@@ -56,7 +56,7 @@ class Locator {
 
   void enter_region(unsigned lane, U64 address) {
     const Region* region = warp_.block().regions().find(address);
-    if (region == nullptr || address - region->address + size_ > region->size) {
+    if (region == nullptr || address + bytes_meant(warp_, op_, size_) > region->end()) {
       trap_global(lane, Status::illegal_address, "out-of-bounds", address);
     }
     if (is_forbidden(*region, access_)) {
@@ -64,7 +64,7 @@ class Locator {
     }
     shadow_ = region->shadow;
     region_start_ = region->address;
-    region_starts_ = region->size - size_ + 1;
+    region_starts_ = std::max<U64>(region->size + 1, size_) - size_;
   }
 
   void track(unsigned lane, U64 address) {
@@ -87,7 +87,8 @@ class Locator {
                                            U64 address, Space space = Space::global) const {
     const Whereabouts where =
         describe_address(warp_.block().launch(), backtrace(warp_, op_, lane), address, size_);
-    trap(lane, status, where.is_freed ? "use after free:" : flaw, space, ", " + where.text);
+    trap(lane, status, where.is_freed ? "use after free:" : flaw,
+         op_.space == Space::constant ? op_.space : space, ", " + where.text);
   }
 
   [[noreturn, gnu::cold]] void trap_misaligned(unsigned lane, Space space, U64 address) const {
@@ -120,7 +121,13 @@ class Locator {
 }  // namespace
 
 std::string_view access_name(Access access) {
-  return access == Access::read ? "read" : access == Access::write ? "write" : "atomic update";
+  constexpr std::string_view names[] = {"read", "write", "atomic update", "asynchronous write"};
+  return names[static_cast<U8>(access)];
+}
+
+unsigned bytes_meant(const Warp& warp, const Op& op, unsigned size) {
+  const bool may_stand_for_part = size == sizeof(U32) && op.strength == Strength::signal;
+  return may_stand_for_part && is_in_library(warp, op) ? 1 : size;
 }
 
 Extent extent_at(Warp& warp, const Op& op, U64 address, unsigned size, Access access) {

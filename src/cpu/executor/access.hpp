@@ -6,9 +6,13 @@
 
 namespace cukiln::cpu {
 
-enum class Access : U8 { read, write, update };
+enum class Access : U8 { read, write, update, asynchronous_write };
 
 std::string_view access_name(Access access);
+
+/// How many of an access's bytes must be in bounds. libcu++ does an atomic on one or two bytes by
+/// way of the word around them, which may run past the end of an array, though not of its page.
+unsigned bytes_meant(const Warp& warp, const Op& op, unsigned size);
 
 /// A range of addresses in one op's space, within which its accesses need no check but alignment.
 struct Extent {

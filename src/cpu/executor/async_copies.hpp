@@ -10,9 +10,8 @@ namespace cukiln::cpu {
 /// that forgets to wait sees the old contents.
 struct AsyncCopies {
   struct Copy {
-    const Op* op;
     U64 group;
-    U32 destination;
+    std::byte* destination;
     U32 size;
     std::array<std::byte, 16> bytes;
   };

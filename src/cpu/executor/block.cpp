@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "cpu/executor/reports/deadlocks.hpp"
+
 namespace cukiln::cpu {
 namespace {
 
@@ -13,8 +15,8 @@ Mask lowest_bits(unsigned count) { return count >= warp_size ? all_lanes : lane_
 constexpr int full_patience = 4096;
 
 int suspicion_of_turn(const Warp& warp) {
-  if (warp.has_polled()) return full_patience / 8;
-  return warp.can_run() ? full_patience / 256 : 1;
+  if (warp.polling() == Polling::grid) return full_patience / 8;
+  return warp.can_run() && warp.polling() == Polling::none ? full_patience / 256 : 1;
 }
 
 }  // namespace
@@ -99,7 +101,7 @@ bool Block::take_turns() {
       live_warps_ &= ~lane_bit[warp.index()];
       for (const unsigned number : LanesOf{barriers_in_use_}) release_if_complete(number);
     }
-    if (suspicion == 0) warps_[first_lane(live_warps_)].trap_deadlock();
+    if (suspicion == 0) trap_deadlock(warps_);
     patience -= suspicion;
   }
   return true;

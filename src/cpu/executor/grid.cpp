@@ -131,8 +131,11 @@ std::unique_ptr<Block> Grid::unpark(U64 number) {
 void Grid::note_stall() {
   const U64 next = next_;
   stalls_ = std::exchange(stalled_at_, next) == next ? stalls_ + 1 : 0;
-  if (stalls_ > 2 * (room_ + launch_.shape.multiprocessors))
+  // Each doubling takes more turns, so that blocks which poll a while and then end never pile up.
+  const U64 turns = 4 * std::bit_width(room_ + 1);
+  if (stalls_ > turns * (room_ + launch_.shape.multiprocessors)) {
     room_ = std::min(2 * room_ + 1, most_room_);
+  }
 }
 
 }  // namespace cukiln::cpu

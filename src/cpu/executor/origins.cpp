@@ -9,6 +9,10 @@
 
 namespace cukiln::cpu {
 
+std::string counted(U64 count, std::string_view noun) {
+  return format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string describe_thread(const LaunchShape& shape, U32 thread) {
   const auto [x, y, z] = ThreadPlace{shape, {}, thread}.thread_index();
   return format("({}, {}, {})", x, y, z);

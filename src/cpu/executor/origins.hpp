@@ -8,6 +8,9 @@
 
 namespace cukiln::cpu {
 
+/// As in "1 byte" and "4 bytes".
+std::string counted(U64 count, std::string_view noun);
+
 /// As in "(3, 0, 0)".
 std::string describe_thread(const LaunchShape& shape, U32 thread);
 

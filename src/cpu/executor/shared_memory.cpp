@@ -45,7 +45,8 @@ std::byte* SharedMemory::locate(Warp& warp, const Op& op, unsigned lane, U32 add
   const U32 number = address >> shared_window_shift;
   const std::span<std::byte> variable = window(number);
   const U64 offset = address - shared_address(number);
-  if (offset + size > variable.size()) trap(Status::illegal_address, "out-of-bounds");
+  if (offset + size > variable.size() && offset + bytes_meant(warp, op, size) > variable.size())
+    trap(Status::illegal_address, "out-of-bounds");
   if ((address & (size - 1)) != 0) trap(Status::misaligned_address, "misaligned");
 
   std::byte* const host = &variable[offset];
@@ -55,6 +56,11 @@ std::byte* SharedMemory::locate(Warp& warp, const Op& op, unsigned lane, U32 add
     }
   }
   return host;
+}
+
+void SharedMemory::land(std::byte* host, std::span<const std::byte> bytes) {
+  std::ranges::copy(bytes, host);
+  if (checker_) checker_->land(host - bytes_.data(), bytes.size());
 }
 
 std::string SharedMemory::describe(U32 address, unsigned size) {
@@ -67,9 +73,9 @@ std::string SharedMemory::describe(U32 address, unsigned size) {
       variable.is_dynamic
           ? format("`{}`, for which the launch gave {} bytes", source_name(variable.name), bytes)
           : format("`{}`, {} bytes", source_name(variable.name), bytes);
-  if (offset < 0) return format("{} bytes before the start of {}", -offset, name);
+  if (offset < 0) return format("{} before the start of {}", counted(-offset, "byte"), name);
   if (offset + size <= bytes) return format("at byte {} of {}", offset, name);
-  return format("{} bytes past the end of {}", offset + size - bytes, name);
+  return format("{} past the end of {}", counted(offset + size - bytes, "byte"), name);
 }
 
 }  // namespace cukiln::cpu

@@ -26,6 +26,9 @@ class SharedMemory {
   std::byte* locate(Warp& warp, const Op& op, unsigned lane, U32 address, unsigned size,
                     Access access);
 
+  /// Makes an asynchronous write, for which `locate` gave `host`.
+  void land(std::byte* host, std::span<const std::byte> bytes);
+
   /// Null unless the launch asks for checks.
   SharedChecker* checker() { return checker_.get(); }
 

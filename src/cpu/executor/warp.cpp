@@ -54,7 +54,8 @@ void Warp::start(std::span<const U32> block_values) {
 
 [[gnu::flatten]] void Warp::run() {
   budget_ = turn_budget;
-  turn_is_over_ = gives_way_ = has_polled_ = false;
+  turn_is_over_ = gives_way_ = false;
+  polling_ = Polling::none;
   while (can_run() && !turn_is_over_) {
     if (ready_.empty()) {
       while (!deferred_.empty()) ready_.add(deferred_.take_earliest());
@@ -101,7 +102,7 @@ void Warp::spend_budget(S64 ops) {
   budget_ -= ops;
   if (budget_ > 0) return;
   turn_is_over_ = true;
-  gives_way_ = has_polled_ || ++turns_used_up_ % patient_turns == 0;
+  gives_way_ = polling_ != Polling::none || ++turns_used_up_ % patient_turns == 0;
 }
 
 void Warp::divert(const Op& op, Mask lanes) {
@@ -152,12 +153,6 @@ Mask Warp::complete_collective(const Op& op, unsigned leader) {
   waiting_.remove(members);
   for (const Group group : participants_) ready_.add({group.op + 1, group.lanes});
   return members;
-}
-
-void Warp::trap_deadlock() const {
-  const Group stuck = barrier_ != nullptr ? Group{barrier_, live_} : waiting_.earliest();
-  trap(*stuck.op, first_lane(stuck.lanes), driver::Status::launch_failed,
-       "a barrier can never complete: the threads that it needs have exited or wait elsewhere");
 }
 
 void Warp::trap(const Op& op, unsigned lane, driver::Status status,

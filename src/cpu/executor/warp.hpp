@@ -28,6 +28,9 @@ struct Votes {
   U32 in_favour = 0;
 };
 
+/// What a warp may be waiting for, by its looks.
+enum class Polling : U8 { none, own_block, grid };
+
 /// Up to 32 threads. Each has its own program counter, and those that share the lowest one run
 /// together, so lanes that part at a branch meet again where their paths do.
 class Warp {
@@ -46,8 +49,9 @@ class Warp {
   bool can_run() const { return barrier_ == nullptr && !(ready_.empty() && deferred_.empty()); }
   bool has_exited() const { return live_ == 0; }
 
-  /// Reports what the warp is waiting for in vain.
-  [[noreturn]] void trap_deadlock() const;
+  /// What it waits at: a barrier as a whole, or collectives in groups.
+  const Op* barrier() const { return barrier_; }
+  const Groups& waiting() const { return waiting_; }
 
   // The rest is for handlers and the block.
 
@@ -70,12 +74,16 @@ class Warp {
   /// For a collective: its lanes, which may stand at different ops, each with its own operands.
   const Groups& participants() const { return participants_; }
 
-  /// Notes an op that waiting loops are made of, so that such a loop gives way early.
-  void note_polling() {
+  /// Notes an op that waiting loops are made of, so that such a loop gives way early. Only one that
+  /// looks beyond shared memory can be waiting for another block.
+  void note_polling(const Op& op) {
     budget_ -= polling_cost;
-    has_polled_ = true;
+    polling_ = std::max(polling_, op.space == Space::shared ? Polling::own_block : Polling::grid);
   }
-  bool has_polled() const { return has_polled_; }  ///< In its last turn.
+  Polling polling() const { return polling_; }  ///< In its last turn.
+
+  /// Counts an op that takes as long as many, so that a loop of them still ends its turn in time.
+  void note_work(U64 ops) { budget_ -= std::min<U64>(ops, turn_budget); }
 
   void wait_at_barrier(const Op& op) { barrier_ = &op; }
   void leave_barrier(Votes votes) {
@@ -114,7 +122,7 @@ class Warp {
   unsigned turns_used_up_ = 0;
   bool gives_way_ = false;
   bool turn_is_over_ = false;
-  bool has_polled_ = false;
+  Polling polling_ = Polling::none;
   const Op* barrier_ = nullptr;
   Votes votes_;
 

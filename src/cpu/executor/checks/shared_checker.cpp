@@ -41,12 +41,18 @@ void SharedChecker::reset() {
 std::optional<SharedChecker::Bug> SharedChecker::check(Warp& warp, const Op& op, unsigned lane,
                                                        U32 offset, unsigned size, Access access) {
   const std::span<History> histories = std::span(histories_).subspan(offset, size);
-  const bool is_blind = access != Access::write && reads_blindly(warp, op, lane, offset, size);
+  // CUB loads past the valid items of a tile, and then ignores what it got.
+  const bool needs_value =
+      access == Access::update || (access == Access::read && !is_in_library(warp, op));
+  const bool is_blind = needs_value && reads_blindly(warp, op, lane, offset, size);
   Event event{.time = ordering_.now(),
               .origin = users_instruction(warp, op, lane),
               .thread = static_cast<U16>(warp.index() * warp_size + lane),
               .access = access,
-              .is_strong = op.strength != Strength::weak};
+              .strength = op.strength,
+              .size = static_cast<U8>(size),
+              .compares_and_swaps = access == Access::update && op.origin != nullptr &&
+                                    std::ranges::count(op.origin->modifiers, "cas") != 0};
   for (unsigned index = 0; index < size; ++index) {
     History& history = histories[index];
     const Event* rival = access == Access::read
@@ -77,8 +83,25 @@ bool SharedChecker::reads_blindly(Warp& warp, const Op& op, unsigned lane, U32 o
 }
 
 bool SharedChecker::races(const Event& earlier, const Event& later) const {
+  if (earlier.access == Access::asynchronous_write) return earlier.time >= block_start_;
+  const auto is_harmless = [](const Event& strong, const Event& other) {
+    if (strong.strength == Strength::weak) return false;
+    // A plain read seeds a loop of compare-and-swap, and such a loop leaves alone the other bytes
+    // of the word around a small atomic.
+    const bool seeds_loop = strong.compares_and_swaps && other.access == Access::read;
+    const bool is_beside = strong.strength == Strength::signal && strong.size == sizeof(U32) &&
+                           other.size < sizeof(U32);
+    return other.strength != Strength::weak || seeds_loop || is_beside;
+  };
   return !ordering_.precedes(earlier.thread, earlier.time, later.thread) &&
-         !(earlier.is_strong && later.is_strong);
+         !is_harmless(earlier, later) && !is_harmless(later, earlier);
+}
+
+void SharedChecker::land(U32 offset, unsigned size) {
+  for (History& history : std::span(histories_).subspan(offset, size)) {
+    history.write.access = Access::write;
+    history.write.time = ordering_.now();
+  }
 }
 
 // Threads that all store the same value, as to a flag, get the same outcome in any order.
@@ -90,16 +113,23 @@ const SharedChecker::Event* SharedChecker::note_write(History& history, const Ev
       if (races(*earlier, write)) return earlier;
     }
   }
-  if (!repeats || !share_a_warp(history.write.thread, write.thread)) history.writers = 0;
-  history.writers |= lane_bit[write.thread % warp_size];
+  if (repeats && ordering_.precedes(history.write.thread, history.write.time, write.thread)) {
+    return nullptr;  // It changes nothing.
+  }
+  if (!repeats) history.writing_warps = 0;
+  if (!repeats || !share_a_warp(history.write.thread, write.thread)) history.writing_lanes = 0;
+  history.writing_warps |= lane_bit[write.thread / warp_size];
+  history.writing_lanes |= lane_bit[write.thread % warp_size];
   history.write = write;
   history.value = value;
   return nullptr;
 }
 
 const SharedChecker::Event* SharedChecker::note_read(History& history, const Event& read) const {
-  const bool wrote_it_too = share_a_warp(history.write.thread, read.thread) &&
-                            (history.writers & lane_bit[read.thread % warp_size]) != 0;
+  const bool wrote_it_too =
+      history.value && (share_a_warp(history.write.thread, read.thread)
+                            ? (history.writing_lanes & lane_bit[read.thread % warp_size]) != 0
+                            : (history.writing_warps & lane_bit[read.thread / warp_size]) != 0);
   if (!wrote_it_too && races(history.write, read)) return &history.write;
 
   // A writer is least likely to be ordered after a reader in another warp, so that one is kept.
@@ -116,8 +146,9 @@ const SharedChecker::Event* SharedChecker::note_read(History& history, const Eve
 
 SharedChecker::Bug SharedChecker::describe_race(const Warp& warp, const Event& earlier) const {
   const std::string place = earlier.origin ? " at " + describe_origin(warp, *earlier.origin) : "";
+  const char* lack = earlier.access == Access::asynchronous_write ? "wait" : "barrier";
   return {"racing",
-          format(". No barrier orders it after the {} by thread {}{}", access_name(earlier.access),
+          format(". No {} orders it after the {} by thread {}{}", lack, access_name(earlier.access),
                  describe_thread(shape_, earlier.thread), place)};
 }
 
@@ -133,6 +164,13 @@ void SharedChecker::meet(const Warp& warp, Mask lanes) {
   Ordering::Clock clock;
   ordering_.release(threads_of(warp, lanes), clock);
   ordering_.acquire(threads_of(warp, lanes), clock);
+}
+
+// The manual gives a shuffle no such effect, but CUB relies on it. With -G, the intrinsic is a
+// call.
+void SharedChecker::note_shuffle(Warp& warp, Mask lanes) {
+  const CallStack& stack = warp.stack(first_lane(lanes));
+  if (stack.depth() != 0 && is_in_library(warp, stack.call(stack.depth() - 1))) meet(warp, lanes);
 }
 
 void SharedChecker::order_everything() {

@@ -44,11 +44,15 @@ class SharedChecker {
   /// The kind of the bug that `check` has found since this was last called.
   Flaw take_flaw() { return std::exchange(flaw_, Flaw::none); }
 
+  /// Ends an asynchronous write that `check` has seen begin.
+  void land(U32 offset, unsigned size);
+
   // How threads synchronise.
 
   void release(const Warp& warp, Mask lanes, Channel channel);
   void acquire(const Warp& warp, Mask lanes, Channel channel);
   void meet(const Warp& warp, Mask lanes);
+  void note_shuffle(Warp& warp, Mask lanes);
   void order_everything();
   void note_fence() { has_fenced_ = true; }
 
@@ -61,7 +65,9 @@ class SharedChecker {
     const ptx::Instruction* origin = nullptr;
     U16 thread = 0;
     Access access = Access::read;
-    bool is_strong = false;
+    Strength strength = Strength::weak;
+    U8 size = 0;
+    bool compares_and_swaps = false;
   };
 
   /// What has become of one byte. Of its readers, the last is kept with one unlike it.
@@ -69,7 +75,8 @@ class SharedChecker {
     Event write;
     std::array<Event, 2> reads;
     std::optional<std::byte> value;  ///< If a store wrote it.
-    Mask writers = 0;  ///< The lanes of the last writer's warp that stored that value.
+    Mask writing_warps = 0;          ///< Those that stored that value.
+    Mask writing_lanes = 0;          ///< The same, within the last writer's warp.
   };
 
   // These two give the earlier access that the new one races with, or null.

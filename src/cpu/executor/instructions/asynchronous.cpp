@@ -18,7 +18,9 @@ void start_copy(Warp& warp, const Op& op, Mask lanes) {
   const U32 size = op.immediate;
   for (const unsigned lane : LanesOf{lanes}) {
     AsyncCopies& copies = warp.async_copies(lane);
-    AsyncCopies::Copy copy{&op, copies.open_group, registers.get<U32>(op.in[0], lane), size, {}};
+    std::byte* const destination = warp.block().shared_memory().locate(
+        warp, op, lane, registers.get<U32>(op.in[0], lane), size, Access::asynchronous_write);
+    AsyncCopies::Copy copy{copies.open_group, destination, size, {}};
     const U64 source = registers.get<U64>(op.in[1], lane);
     const U32 wanted = registers.get<U32>(op.in[2], lane);
     if (wanted > size) {
@@ -44,9 +46,7 @@ void land_copies(Warp& warp, unsigned lane, U64 before_group) {
   auto& pending = warp.async_copies(lane).pending;
   auto copy = pending.begin();
   for (; copy != pending.end() && copy->group < before_group; ++copy) {
-    std::byte* destination = warp.block().shared_memory().locate(
-        warp, *copy->op, lane, copy->destination, copy->size, Access::write);
-    std::memcpy(destination, copy->bytes.data(), copy->size);
+    warp.block().shared_memory().land(copy->destination, std::span(copy->bytes).first(copy->size));
   }
   pending.erase(pending.begin(), copy);
 }
@@ -156,7 +156,7 @@ void test(Warp& warp, const Op& op, Mask lanes) {
     SharedChecker* checker = warp.block().checker();
     if (checker && is_over) checker->acquire(warp, lane_bit[lane], access.channel(phase));
   }
-  warp.note_polling();
+  warp.note_polling(op);
 }
 
 /// An operand's address in shared memory, whether it is given as such or as a generic one.

@@ -24,7 +24,7 @@ void update(Warp& warp, const Op& op, Mask lanes) {
     const std::atomic_ref<T> cell(*reinterpret_cast<T*>(hosts[lane]));
     T old = cell.load(std::memory_order_relaxed);
     if (op.space == Space::shared) {
-      // A block stays on one host thread.
+      // Only one host thread runs a block at a time.
       cell.store(Function{}(old, b, c), std::memory_order_relaxed);
     } else {
       while (!cell.compare_exchange_weak(old, Function{}(old, b, c))) {
@@ -33,7 +33,7 @@ void update(Warp& warp, const Op& op, Mask lanes) {
     registers.set<Held>(op.out[0], lane, old);
   }
   // Adding zero is the traditional way to read a flag.
-  if (is_polling || registers.get<Held>(op.in[1], first_lane(lanes)) == 0) warp.note_polling();
+  if (is_polling || registers.get<Held>(op.in[1], first_lane(lanes)) == 0) warp.note_polling(op);
 }
 
 template <class T, bool is_polling = false, class Function>

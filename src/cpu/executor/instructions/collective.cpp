@@ -3,22 +3,24 @@
 
 #include <algorithm>
 
+#include "cpu/executor/block.hpp"
 #include "cpu/executor/instructions/families.hpp"
 #include "cpu/executor/simd.hpp"
-#include "cpu/executor/warp.hpp"
 
 namespace cukiln::cpu {
 namespace {
 
-/// Each lane's `in[1]`. The manual leaves those of other lanes undefined, and they are zero here.
+/// Each lane's `in[1]`. The manual leaves those of other lanes undefined, and they are garbage
+/// here.
 template <class T>
 Lanes<T> gather(Warp& warp) {
-  Lanes<T> values{};
+  Lanes<T> values;
+  std::memset(values.data(), static_cast<int>(garbage), sizeof values);
   for (const auto [op, lanes] : warp.participants()) {
     const std::byte* words = warp.registers().at(op->in[1]);
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       const T chosen = (lanes & lane_bit[lane]) != 0 ? ~T{0} : 0;
-      values[lane] |= load_from<T>(words + lane * sizeof(T)) & chosen;
+      values[lane] ^= (values[lane] ^ load_from<T>(words + lane * sizeof(T))) & chosen;
     }
   }
   return values;
@@ -54,7 +56,8 @@ Value take_members(Decoder& d, std::size_t position) {
 enum class Shuffle : U8 { up, down, butterfly, index };
 
 template <Shuffle mode>
-void shuffle(Warp& warp, const Op& /*op*/, Mask /*lanes*/) {
+void shuffle(Warp& warp, const Op& /*op*/, Mask lanes) {
+  if (SharedChecker* checker = warp.block().checker()) checker->note_shuffle(warp, lanes);
   RegisterFile& registers = warp.registers();
   const Lanes<U32> values = gather<U32>(warp);
   for (const Group group : warp.participants()) {

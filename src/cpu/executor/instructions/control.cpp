@@ -147,7 +147,7 @@ void decode_trap(Decoder& d) {
 // run.
 void decode_nanosleep(Decoder& d) {
   d.read(0, d.integer_type());
-  d.emit([](Warp& warp, const Op& /*op*/, Mask /*lanes*/) { warp.note_polling(); });
+  d.emit([](Warp& warp, const Op& op, Mask /*lanes*/) { warp.note_polling(op); });
 }
 
 /// There is no performance monitor to tell.

@@ -15,7 +15,7 @@ Op& emit_transfer(Decoder& d, Transfer transfer, const Address& address, Strengt
   return op;
 }
 
-void note_polling(Warp& warp, const Op& /*op*/, Mask /*lanes*/) { warp.note_polling(); }
+void note_polling(Warp& warp, const Op& op, Mask /*lanes*/) { warp.note_polling(op); }
 
 /// The registers that an access moves: one, or the elements of a vector.
 std::span<const Operand> take_elements(Decoder& d, const Operand& data) {
@@ -58,7 +58,7 @@ void decode_ld(Decoder& d) {
   for (std::size_t i = 0; i < destinations.size(); ++i) values[i] = d.result(slot_width(type), i);
   for (std::size_t i = 0; i < destinations.size(); ++i) d.write(destinations[i], type, values[i]);
   if (acquires) emit_fence(d);
-  if (acquires || is_polled) d.emit(note_polling);
+  if (acquires || is_polled) d.emit(note_polling).space = address.space;
 }
 
 void decode_st(Decoder& d) {

@@ -61,7 +61,7 @@ constexpr SpecialRegister grid_number{"%gridid", never,
 void read_clock(Warp& warp, const Op& op, Mask lanes) {
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
   warp.registers().fill(op.out[0], Width::bits64, lanes, now.count());
-  warp.note_polling();
+  warp.note_polling(op);
 }
 
 }  // namespace

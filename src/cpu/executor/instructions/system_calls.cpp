@@ -149,6 +149,7 @@ void print(Warp& warp, const Op& op, Mask lanes) {
   }
   std::fwrite(output.data(), 1, output.size(), stdout);
   std::fflush(stdout);
+  warp.note_work(1024);
 }
 
 void fail_assertion(Warp& warp, const Op& op, Mask lanes) {
@@ -161,8 +162,9 @@ void fail_assertion(Warp& warp, const Op& op, Mask lanes) {
 void allocate_memory(Warp& warp, const Op& op, Mask lanes) {
   GlobalMemory& memory = warp.block().launch().memory;
   for (const unsigned lane : LanesOf{lanes}) {
-    warp.registers().set(op.out[0], lane,
-                         memory.heap_allocate(Reader{warp, op, lane}.argument<U64>(0)));
+    const U64 size = Reader{warp, op, lane}.argument<U64>(0);
+    warp.registers().set(op.out[0], lane, memory.heap_allocate(size));
+    warp.note_work(16 + size / 64);
   }
 }
 

@@ -19,7 +19,7 @@ template <Handler handler>
   compiled(warp, op, lanes);
 }
 
-[[gnu::noinline]] void take_general_way(Warp& warp, const Op& op, Mask lanes) {
+[[gnu::noinline]] void spread_and_pass(Warp& warp, const Op& op, Mask lanes) {
   warp.registers().spread(op.in[0]);
   op.general(warp, op, lanes);
 }
@@ -140,7 +140,7 @@ struct Mover {
 
   static void load_strided(Warp& warp, const Op& op, Mask lanes) {
     const std::optional<Strided> hosts = locate_strided(warp, op, lanes, size);
-    if (!hosts) return take_general_way(warp, op, lanes);
+    if (!hosts) return spread_and_pass(warp, op, lanes);
     if (hosts->stride == 0 && warp.writable(op, lanes) == all_lanes) {
       return load_block<warp_size, 0>(words_of(warp, op.out.data()), 0, hosts->first);
     }
@@ -149,7 +149,7 @@ struct Mover {
 
   static void store_strided(Warp& warp, const Op& op, Mask lanes) {
     const std::optional<Strided> hosts = locate_strided(warp, op, lanes, size);
-    if (!hosts) return take_general_way(warp, op, lanes);
+    if (!hosts) return spread_and_pass(warp, op, lanes);
     scatter(warp, op, lanes, stepping(*hosts, lanes));
   }
 

@@ -125,6 +125,11 @@ const ptx::Instruction* users_instruction(Warp& warp, const Op& op, unsigned lan
   return at;
 }
 
+bool is_in_library(const Warp& warp, const Op& op) {
+  return op.origin != nullptr &&
+         SourceMap(warp.block().launch()).is_library(op.origin->origin.location);
+}
+
 std::string describe_origin(const Warp& warp, const ptx::Instruction& instruction) {
   const Frame frame{function_of(*warp.program().module, &instruction), &instruction};
   return find_in_source(warp.block().launch(), {frame}).name;

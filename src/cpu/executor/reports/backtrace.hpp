@@ -31,6 +31,9 @@ SourcePlace find_in_source(const Launch& launch, const Backtrace& frames);
 /// The innermost instruction of the backtrace that is the user's: a cheap way to remember a place.
 const ptx::Instruction* users_instruction(Warp& warp, const Op& op, unsigned lane);
 
+/// Whether an op's own line is in the toolkit's headers.
+bool is_in_library(const Warp& warp, const Op& op);
+
 /// As in "kernel.cu:12", or the line of the PTX if it has no line information.
 std::string describe_origin(const Warp& warp, const ptx::Instruction& instruction);
 

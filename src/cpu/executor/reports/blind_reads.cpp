@@ -35,9 +35,7 @@ std::vector<const Instruction*> users_of(const Instruction& producer,
 
 /// Whether a load's result is at most repacked and stored.
 bool only_copies(const Instruction& load, const ptx::Function& function) {
-  if (load.opcode != "ld" || load.types[0].is_float() ||
-      std::ranges::count(load.modifiers, "param") != 0)
-    return false;
+  if (load.opcode != "ld" || std::ranges::count(load.modifiers, "param") != 0) return false;
   return std::ranges::all_of(users_of(load, function), [](const Instruction* user) {
     return is_one_of(user->opcode, "st mov prmt");
   });
@@ -48,12 +46,15 @@ bool on_the_same_line(const Instruction& a, const Instruction& b) {
          a.origin.location.line == b.origin.location.line;
 }
 
-// A struct is copied by several loads, or by a loop that has no line. A lone load is a scalar's.
+// A struct is copied by several loads from one base, or by a loop that has no line. A lone load is
+// a scalar's.
 bool is_piece_of_a_copy(const Instruction& load, const ptx::Function& function) {
   if (!only_copies(load, function)) return false;
   return load.origin.location.line == 0 ||
          std::ranges::any_of(function.instructions, [&](const Instruction& other) {
-           return &other != &load && on_the_same_line(other, load) && only_copies(other, function);
+           return &other != &load && on_the_same_line(other, load) &&
+                  only_copies(other, function) &&
+                  share_a_register(other.operands[1], load.operands[1]);
          });
 }
 

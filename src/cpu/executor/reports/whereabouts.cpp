@@ -18,10 +18,6 @@ struct Target {
   ptx::Notes::Pointer type = {};
 };
 
-std::string counted(U64 count, std::string_view noun) {
-  return format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string describe_length(const Target& target) {
   const U64 bytes = target.allocation.size;
   const auto& [name, element, element_bytes] = target.type;
