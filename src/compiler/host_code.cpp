@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view main_guard = R"(static_assert(false, "main() is host code"); )";
 
+constexpr const char* launch = "a <<< >>> launch";
+
 constexpr std::string_view host_headers =
     "iostream fstream sstream iomanip ostream istream vector string map set list deque queue stack "
     "unordered_map unordered_set memory chrono thread mutex future random stdexcept exception "
@@ -41,7 +43,7 @@ std::vector<std::string> host_code_in(std::string_view log) {
     if (contains(log, format("source file \"{}\"", header))) note(format("<{}>", header));
   }
   if (contains(log, "\"main() is host code\"")) note("main()");
-  if (contains(log, "<<<") || contains(log, "kernel launch")) note("a <<< >>> launch");
+  if (contains(log, "<<<") || contains(log, "kernel launch")) note(launch);
   if (contains(log, "marked as a __host__ function")) note("a __host__ function");
   for (const std::string& name : missing_names(log)) {
     if (is_runtime_call(name) || is_one_of(name, host_functions)) note(name);
@@ -80,10 +82,11 @@ std::string explain_host_code(std::string_view log) {
   }
   const std::vector<std::string> found = host_code_in(log);
   if (found.empty()) return "";
+  const bool launches = std::ranges::count(found, launch) != 0;
   return format(
       "\n\nThis source has host code: {}. cukiln compiles only device code, and your program "
-      "launches it. Remove the host code, or put it under #ifndef __CUDACC_RTC__.",
-      join(found, ", "));
+      "launches it. Remove the host code, or put it under #ifndef __CUDACC_RTC__.{}",
+      join(found, ", "), launches ? " Launches from device code are not supported either." : "");
 }
 
 }  // namespace cukiln::compiler

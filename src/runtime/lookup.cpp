@@ -14,6 +14,20 @@ std::string without_spaces(std::string_view text) {
   return compact;
 }
 
+/// "k<4>" for "k<4u>", which is how the demangler spells an unsigned argument.
+std::string without_suffixes(std::string_view name) {
+  std::string plain;
+  bool in_number = false;
+  for (const char c : name) {
+    if (in_number && (c == 'u' || c == 'l')) continue;
+    const bool starts_argument =
+        plain.ends_with('<') || plain.ends_with(',') || plain.ends_with('-');
+    in_number = c >= '0' && c <= '9' && (in_number || starts_argument);
+    if (c != ' ') plain += c;
+  }
+  return plain;
+}
+
 /// "scale(float*, int)".
 std::string with_types(const compiler::Signature& kernel) {
   if (!kernel.parameters) return kernel.name;
@@ -39,11 +53,15 @@ std::optional<std::size_t> find_kernel(std::string_view wanted, const compiler::
                                        std::string_view module) {
   const std::string compact = without_spaces(wanted);
   const bool has_parameters = compact.ends_with(')');
-  const auto matches = positions_where(image, [&](const compiler::Signature& kernel) {
+  auto matches = positions_where(image, [&](const compiler::Signature& kernel) {
     if (!has_parameters) return kernel.symbol == wanted || without_spaces(kernel.name) == compact;
     return without_spaces(with_types(kernel)) == compact ||
            without_spaces(kernel.text()) == compact;
   });
+  if (matches.empty()) {
+    matches = positions_where(image,
+                              [&](auto& other) { return without_suffixes(other.name) == compact; });
+  }
   if (matches.empty()) return std::nullopt;
   if (matches.size() == 1) return matches.front();
   std::string choices;

@@ -229,6 +229,7 @@ def test_warnings_go_to_the_log():
         ("#include <iostream>", "<iostream>"),
         ("#include <vector>", "<vector>"),
         ("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }", "<<< >>>"),
+        ("__global__ void k() {}\n__global__ void p() { k<<<1, 1>>>(); }", "from device code"),
         ("void get(void* p) { cudaMemcpy(p, p, 4, cudaMemcpyDeviceToHost); }", "cudaMemcpy"),
         ("__host__ int f() { return 1; }", "__host__ function"),
     ],

@@ -92,7 +92,7 @@ def test_an_unsupported_instruction_refuses_only_its_own_kernel():
         asm("tex.1d.v4.f32.s32 {%0, _, _, _}, [%1, {%2}];" : "=f"(*out) : "l"(texture), "r"(0));
     }""")
     out = np.zeros(1, np.float32)
-    with pytest.raises(cukiln.CompileError, match=r"'tex\.1d\.v4\.f32\.s32' is not supported"):
+    with pytest.raises(cukiln.CompileError, match=r"kernel\.cu:4, 'tex\.1d.* has no textures"):
         module["textured"][1, 1](out, 0)
     module["plain"][1, 1](out)
     assert out[0] == 1

@@ -51,6 +51,17 @@ def test_instances_of_a_template_share_the_modules_variables():
     assert calls.numpy() == 6
 
 
+def test_an_instance_in_the_source_is_found_without_the_suffix_of_its_number():
+    module = cukiln.compile("""
+        __device__ int seven = 7;
+        __device__ int* pointer = &seven;
+        template <unsigned N, long M> __global__ void k(int* out) { *out = *pointer + N * M; }
+        template __global__ void k<4, -10>(int*);""")
+    out = np.zeros(1, np.int32)
+    module["k<4, -10>"][1, 1](out)
+    assert out[0] == -33
+
+
 def test_instances_lose_no_update_between_threads_and_streams():
     module = cukiln.compile("""
         __device__ int total;

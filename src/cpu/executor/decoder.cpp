@@ -7,6 +7,7 @@
 #include "cpu/executor/instructions/families.hpp"
 #include "cpu/executor/instructions/linear.hpp"
 #include "support/format.hpp"
+#include "support/strings.hpp"
 
 namespace cukiln::cpu {
 namespace {
@@ -15,6 +16,15 @@ bool mentions(const Operand& operand, const Operand& reg) {
   return (operand.kind == Operand::Kind::reg && operand.index == reg.index) ||
          std::ranges::any_of(operand.elements,
                              [&](const Operand& element) { return mentions(element, reg); });
+}
+
+/// As in " at kernel.cu:3", or nothing if the PTX does not say.
+std::string outermost_line(const ptx::Module& module, ptx::Origin origin) {
+  while (origin.inlined_at) origin = module.inlined_calls[*origin.inlined_at];
+  const auto file = module.files.find(origin.location.file);
+  if (origin.location.line == 0 || file == module.files.end()) return "";
+  const std::string& path = file->second;
+  return format(" at {}:{}", path.substr(path.find_last_of("/\\") + 1), origin.location.line);
 }
 
 }  // namespace
@@ -165,12 +175,22 @@ U64 Decoder::literal(std::size_t position) {
   return operand(position).value;
 }
 
-void Decoder::refuse() const { reject("is not supported on the CPU device, or is not valid PTX"); }
+void Decoder::refuse() const {
+  const std::string& name = instruction_->opcode;
+  const char* feature = is_one_of(name, "tex tld4 txq istypep")          ? "textures"
+                        : is_one_of(name, "suld sust sured suq")         ? "surfaces"
+                        : is_one_of(name, "wmma mma ldmatrix movmatrix") ? "tensor cores"
+                                                                         : nullptr;
+  if (feature == nullptr) reject("is not supported on the CPU device, or is not valid PTX");
+  reject(format("is not supported on the CPU device, which has no {}", feature));
+}
 
 void Decoder::reject(std::string_view problem) const {
-  ptx::reject(instruction_->line,
-              format("in kernel {}, '{}' {}", program_.module->functions[program_.kernel].name,
-                     instruction_->spelling, problem));
+  const ptx::Module& module = *program_.module;
+  ptx::reject(
+      instruction_->line,
+      format("in kernel {}{}, '{}' {}", module.functions[program_.kernel].name,
+             outermost_line(module, instruction_->origin), instruction_->spelling, problem));
 }
 
 Op& Decoder::emit(Handler handler, std::initializer_list<Value> inputs, Flow flow) {
