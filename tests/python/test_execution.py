@@ -206,6 +206,21 @@ def test_shuffles(width):
     np.testing.assert_array_equal(out, x[[t - place + 3 * t % width, up, down, t ^ 5]])
 
 
+@pytest.mark.cpu_only
+def test_a_sum_may_shuffle_from_lanes_outside_its_mask():
+    """The manual does not promise this, but much code in use depends on it."""
+    k = kernel("""
+    __global__ void k(int* out) {
+        if (threadIdx.x >= 3) return;
+        int sum = 10 + threadIdx.x;
+        for (int step = 16; step; step /= 2) sum += __shfl_down_sync(0b111, sum, step);
+        if (threadIdx.x == 0) *out = sum;
+    }""")
+    out = np.zeros(1, np.int32)
+    k[1, 32](out)
+    assert out[0] == 33
+
+
 def test_lanes_meet_at_a_shuffle_from_different_branches():
     k = kernel("""
     __global__ void k(int* even, int* odd) {

@@ -119,6 +119,24 @@ def test_padding_and_bit_fields_are_not_reported_but_a_whole_struct_is(cpu_proce
         cpu_process(copy_structs, False, checked=True)
 
 
+def copy_state():
+    module = cukiln.compile("""
+        struct State { unsigned words[8]; float extra; double more; };
+        __global__ void set(State* state) {
+            for (unsigned& word : state->words) word = 1;
+            state->extra = state->more = 2;
+        }
+        __global__ void get(State* state, double* out) { State own = *state; *out = own.more; }""")
+    state, out = cukiln.empty((1, 6), np.float64), np.zeros(1)
+    module["set"][1, 1](state)
+    module["get"][1, 1](state, out)
+    return out[0]
+
+
+def test_a_struct_like_curands_is_copied_with_its_padding(cpu_process):
+    assert cpu_process(copy_state, checked=True) == 2
+
+
 def scan_part():
     module, x, sums = cukiln.compile(SOURCE), cukiln.empty(64, np.int32), np.zeros(50, np.int32)
     module["store"][1, 50](x)

@@ -10,17 +10,16 @@
 namespace cukiln::cpu {
 namespace {
 
-/// Each lane's `in[1]`. The manual leaves those of other lanes undefined, and they are garbage
-/// here.
+/// Each lane's `in[1]`. The manual leaves those of other lanes undefined. They are zero here, since
+/// sums such as NVIDIA's own `reduction` sample count on that.
 template <class T>
 Lanes<T> gather(Warp& warp) {
-  Lanes<T> values;
-  std::memset(values.data(), static_cast<int>(garbage), sizeof values);
+  Lanes<T> values{};
   for (const auto [op, lanes] : warp.participants()) {
     const std::byte* words = warp.registers().at(op->in[1]);
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       const T chosen = (lanes & lane_bit[lane]) != 0 ? ~T{0} : 0;
-      values[lane] ^= (values[lane] ^ load_from<T>(words + lane * sizeof(T))) & chosen;
+      values[lane] |= load_from<T>(words + lane * sizeof(T)) & chosen;
     }
   }
   return values;

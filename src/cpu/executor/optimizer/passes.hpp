@@ -25,7 +25,7 @@ void lay_out(Program& program);
 template <class T>
 class BySlot {
  public:
-  explicit BySlot(const Program& program, T value = {}) : entries_(program.slots.size(), {value}) {}
+  explicit BySlot(const Program& program) : entries_(program.slots.size()) {}
 
   T& operator[](Slot slot) { return entries_[static_cast<U32>(slot)].value; }
   const T& operator[](Slot slot) const { return entries_[static_cast<U32>(slot)].value; }

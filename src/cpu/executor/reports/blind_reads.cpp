@@ -46,6 +46,16 @@ bool on_the_same_line(const Instruction& a, const Instruction& b) {
          a.origin.location.line == b.origin.location.line;
 }
 
+/// A load's address, or what that was made from by adding a constant.
+const Operand& base_of(const Instruction& load, const ptx::Function& function) {
+  const auto offsetting =
+      std::ranges::find_if(function.instructions, [&](const Instruction& other) {
+        return other.opcode == "add" && other.operands.back().kind == Kind::integer &&
+               share_a_register(other.operands[0], load.operands[1]);
+      });
+  return offsetting != function.instructions.end() ? offsetting->operands[1] : load.operands[1];
+}
+
 // A struct is copied by several loads from one base, or by a loop that has no line. A lone load is
 // a scalar's.
 bool is_piece_of_a_copy(const Instruction& load, const ptx::Function& function) {
@@ -54,7 +64,7 @@ bool is_piece_of_a_copy(const Instruction& load, const ptx::Function& function) 
          std::ranges::any_of(function.instructions, [&](const Instruction& other) {
            return &other != &load && on_the_same_line(other, load) &&
                   only_copies(other, function) &&
-                  share_a_register(other.operands[1], load.operands[1]);
+                  share_a_register(base_of(other, function), base_of(load, function));
          });
 }
 
