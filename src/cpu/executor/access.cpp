@@ -162,7 +162,14 @@ Lanes<std::byte*> locate_each(Warp& warp, const Op& op, Mask lanes, unsigned siz
   const auto narrow = [=](unsigned lane) { return load_from<U32>(bases + lane * sizeof(U32)); };
 
   Lanes<std::byte*> hosts;
-  if (has_window(space)) {
+  if (space == Space::local) {
+    for (const unsigned lane : LanesOf{lanes}) {
+      const std::span<std::byte> stack = warp.stack(lane).memory();
+      const U32 address = narrow(lane) + offset;
+      const bool is_fine = U64{address} + size <= stack.size() && (address & (size - 1)) == 0;
+      hosts[lane] = is_fine ? &stack[address] : locator.windowed(lane, space, address);
+    }
+  } else if (has_window(space)) {
     for (const unsigned lane : LanesOf{lanes}) {
       hosts[lane] = locator.windowed(lane, space, narrow(lane) + offset);
     }

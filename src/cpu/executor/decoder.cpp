@@ -126,6 +126,10 @@ void Decoder::decode_instruction(const ptx::Instruction& instruction) {
   if (operands_taken_ != operand_count()) reject("has too many operands");
 }
 
+bool Decoder::has(std::string_view modifier) const {
+  return std::ranges::count(untaken_modifiers_, modifier) != 0;
+}
+
 bool Decoder::take(std::string_view modifier) {
   return std::erase(untaken_modifiers_, modifier) != 0;
 }

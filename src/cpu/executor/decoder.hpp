@@ -57,6 +57,7 @@ class Decoder {
   // The parts of the current instruction.
 
   const std::string& opcode() const { return instruction_->opcode; }
+  bool has(std::string_view modifier) const;
   bool take(std::string_view modifier);
 
   /// The position in `modifiers` of the first that the instruction has.

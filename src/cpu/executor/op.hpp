@@ -72,8 +72,9 @@ struct Op {
 
   // What the optimiser finds out.
 
-  bool spreads = false;   ///< The shortcut must write the lanes too, as some reader needs them.
-  Mask spare_lanes = 0;   ///< Lanes of the results that nothing will read.
+  bool spreads = false;  ///< The shortcut must write the lanes too, as some reader needs them.
+  bool names_every_lane = false;  ///< The mask of a collective is a constant, and full.
+  Mask spare_lanes = 0;           ///< Lanes of the results that nothing will read.
   U32 run_length = 0;     ///< How many ops from here need no guard and let no lanes join or leave.
   U32 access_number = 0;  ///< Indexes a block's extents.
 

@@ -89,6 +89,12 @@ void Warp::run_group(const Op* op, Mask group) {
     } else if (op->flow == Flow::next) {
       op->handler(*this, *op, lanes);
       ++op;
+    } else if (op->flow == Flow::collective && lanes == live_ && op->names_every_lane) {
+      participants_.clear();
+      participants_.add({op, lanes});
+      op->handler(*this, *op, lanes);
+      ++op;
+      if (barrier_ != nullptr) break;
     } else {
       if (lanes != group) ready_.add({op + 1, group & ~lanes});
       return divert(*op, lanes);

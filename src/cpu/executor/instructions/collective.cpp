@@ -60,11 +60,13 @@ void shuffle(Warp& warp, const Op& /*op*/, Mask lanes) {
   RegisterFile& registers = warp.registers();
   const Lanes<U32> values = gather<U32>(warp);
   for (const Group group : warp.participants()) {
+    const std::byte* const offsets = registers.at(group.op->in[2]);
+    const std::byte* const controls = registers.at(group.op->in[3]);
     Lanes<int> sources;
-    const Mask in_range = lanes_where([&](unsigned lane) {
-      const int self = static_cast<int>(lane);
-      const int offset = registers.get<S32>(group.op->in[2], lane) & 31;
-      const int control = registers.get<S32>(group.op->in[3], lane);
+    Lanes<int> in_range;
+    for (int self = 0; self < static_cast<int>(warp_size); ++self) {
+      const int offset = load_from<int>(offsets + self * sizeof(int)) & 31;
+      const int control = load_from<int>(controls + self * sizeof(int));
       const int segment_bits = control >> 8 & 31;
       const int segment = self & segment_bits;
       const int limit = segment | (control & 31 & ~segment_bits);
@@ -73,14 +75,14 @@ void shuffle(Warp& warp, const Op& /*op*/, Mask lanes) {
                          : mode == Shuffle::down      ? self + offset
                          : mode == Shuffle::butterfly ? self ^ offset
                                                       : segment | (offset & ~segment_bits);
-      const bool is_in_range = mode == Shuffle::up ? source >= limit : source <= limit;
-      sources[lane] = is_in_range ? source : self;
-      return is_in_range;
-    });
+      in_range[self] = (mode == Shuffle::up ? source >= limit : source <= limit) ? 1 : 0;
+      sources[self] = in_range[self] != 0 ? source : self;
+    }
     Lanes<U32> results;
     for (unsigned lane = 0; lane < warp_size; ++lane) results[lane] = values[sources[lane]];
     registers.set(group.op->out[0], group.lanes, results);
-    registers.set_predicate(group.op->out[1], group.lanes, in_range);
+    registers.set_predicate(group.op->out[1], group.lanes,
+                            lanes_where([&](unsigned lane) { return in_range[lane] != 0; }));
   }
 }
 

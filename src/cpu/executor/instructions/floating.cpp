@@ -104,13 +104,28 @@ void decode_mul(Decoder& d) {
   decode_generic<decltype(twice)>(d, multiply, take_finish(d), Meaning::float_multiply);
 }
 
-/// Rounds `a * b + c` to odd, which keeps a later rounding to a half correct.
-float fuse_for_half(float a, float b, float c) {
+/// `a * b + c - rounded`, with the right sign and zero only if that is exact.
+double fma_error(float a, float b, float c, float rounded) {
   const double product = double{a} * b;
   const double sum = product + c;
   const double part = sum - product;
+  return (sum - rounded) + ((product - (sum - part)) + (c - part));
+}
+
+/// `fma.rm.f32`, which every `expf` has, without the slow change of the host's rounding mode. It
+/// rounds the negation up, which also gives a zero its sign.
+float fuse_downward(float a, float b, float c) {
+  const float nearest = std::fma(-a, b, -c);
+  const auto bits = std::bit_cast<S32>(nearest);
+  const U32 step = fma_error(-a, b, -c, nearest) > 0 ? (bits >> 31 | 1) : 0;
+  return with_gpu_nan(-std::bit_cast<float>(bits + step));
+}
+
+/// Rounds `a * b + c` to odd, which keeps a later rounding to a half correct.
+float fuse_for_half(float a, float b, float c) {
+  const double sum = double{a} * b + c;
   const auto rounded = static_cast<float>(sum);
-  const double error = (sum - rounded) + ((product - (sum - part)) + (c - part));
+  const double error = fma_error(a, b, c, rounded);
   const U32 is_inexact = std::abs(error) > 0 ? 1 : 0;
   const U32 went_outward = error * sum < 0 ? 1 : 0;
   return std::bit_cast<float>((std::bit_cast<U32>(rounded) - went_outward) | is_inexact);
@@ -122,6 +137,10 @@ void decode_fma(Decoder& d) {
     finish.rectifies = !finish.saturates && d.take("relu");
     const auto fuse = [](float a, float b, float c) { return fuse_for_half(a, b, c); };
     return decode_operation(d, lanewise(fuse), finish);
+  }
+  if (d.type() == ptx::f32 && finish.rounding == Rounding::down && !d.has("ftz")) {
+    const auto fuse = [](float a, float b, float c) { return fuse_downward(a, b, c); };
+    return decode_operation(d, lanewise(fuse), {.saturates = finish.saturates});
   }
   const auto fuse = []<class T>(T a, T b, T c) { return with_gpu_nan(std::fma(a, b, c), a, c, b); };
   const auto twice = [](float a, float b, float c) { return std::fma(2 * a, b, 2 * c); };

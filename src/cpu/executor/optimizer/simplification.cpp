@@ -45,7 +45,13 @@ void hoist_constants(Program& program) {
       is_moved[i] = true;
     }
   }
-  for (Op& op : program.ops) for_each_read(op, bypass_copies);
+  BySlot<bool> is_full_mask(program);
+  for (const auto& [value, bits] : program.presets.constants)
+    is_full_mask[value.slot] = bits == all_lanes;
+  for (Op& op : program.ops) {
+    for_each_read(op, bypass_copies);
+    op.names_every_lane = op.flow == Flow::collective && is_full_mask[op.in[0]];
+  }
   erase(program, is_moved);
 }
 
