@@ -5,7 +5,7 @@ cpu_sample.py CONTENDER CORES LIBBARE WORKLOAD SIZE...
 
 import ctypes
 import os
-import resource
+import re
 import statistics
 import sys
 from collections.abc import Callable
@@ -34,6 +34,11 @@ def hold_to_cores(count: int) -> None:
     if len(cores) < count:
         sys.exit(f"needs {count} cores")
     os.sched_setaffinity(0, list(cores.values())[:count])
+
+
+def peak_memory() -> int:
+    """Not from getrusage, whose peak starts at that of the parent process."""
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def on_cukiln(work: Workload) -> Prepared:
@@ -77,7 +82,7 @@ def sample(contender: str, cores: str, library: str, name: str, *sizes: str) -> 
     if not work.is_right(result()):
         sys.exit("the result is wrong")
     if contender == "memory":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        return peak_memory()
     return statistics.median(seconds_for(run) for _ in range(1 if contender == "simulator" else 5))
 
 
