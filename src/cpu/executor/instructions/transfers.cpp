@@ -34,6 +34,26 @@ struct Mover {
   using Values = std::array<T, count>;
   using Words = std::array<std::byte*, count>;
 
+  // Another block may be at the same flag. No atomic of 16 bytes is free of locks.
+
+  static Piece read_piece(const std::byte* host) {
+    const auto* piece = reinterpret_cast<const volatile Piece*>(host);
+    if constexpr (size <= sizeof(U64)) {
+      return __atomic_load_n(piece, __ATOMIC_RELAXED);
+    } else {
+      return *piece;
+    }
+  }
+
+  static void write_piece(std::byte* host, Piece value) {
+    auto* piece = reinterpret_cast<volatile Piece*>(host);
+    if constexpr (size <= sizeof(U64)) {
+      __atomic_store_n(piece, value, __ATOMIC_RELAXED);
+    } else {
+      *piece = value;
+    }
+  }
+
   static void for_each_lane(Mask lanes, auto visit) {
     if (lanes == all_lanes) {
 #pragma GCC unroll 4
@@ -52,8 +72,7 @@ struct Mover {
   static void gather(Warp& warp, const Op& op, Mask lanes, auto host_of) {
     const auto words = words_of(warp, op.out.data());
     for_each_lane(lanes, [&](unsigned lane) {
-      const Piece piece = *reinterpret_cast<const volatile Piece*>(host_of(lane));
-      const auto values = std::bit_cast<Values>(piece);
+      const auto values = std::bit_cast<Values>(read_piece(host_of(lane)));
       for (unsigned i = 0; i < count; ++i) {
         store_to<Word<T>>(words[i] + lane * sizeof(Word<T>), values[i]);
       }
@@ -67,7 +86,7 @@ struct Mover {
       for (unsigned i = 0; i < count; ++i) {
         values[i] = load_from<Word<T>>(words[i] + lane * sizeof(Word<T>));
       }
-      *reinterpret_cast<volatile Piece*>(host_of(lane)) = std::bit_cast<Piece>(values);
+      write_piece(host_of(lane), std::bit_cast<Piece>(values));
     });
   }
 
