@@ -20,15 +20,20 @@ enum class Status : int {
   invalid_image = 200,
   invalid_context = 201,
   no_binary_for_gpu = 209,
+  uncorrectable_ecc = 214,
+  unsupported_limit = 215,
+  peer_access_unsupported = 217,
   invalid_ptx = 218,
   unsupported_ptx_version = 222,
   invalid_source = 300,
+  file_not_found = 301,
   invalid_handle = 400,
   not_found = 500,
   not_ready = 600,
   illegal_address = 700,
   launch_out_of_resources = 701,
   launch_timeout = 702,
+  launch_incompatible_texturing = 703,
   assertion_failed = 710,
   hardware_stack_error = 714,
   illegal_instruction = 715,
@@ -49,6 +54,7 @@ using Function = struct OpaqueFunction*;
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
 using Pool = struct OpaquePool*;
+using CudaArray = struct OpaqueCudaArray*;
 
 /// Stream handles with a fixed meaning. Null is the legacy stream too.
 inline constexpr std::uintptr_t legacy_stream = 1;
@@ -101,6 +107,46 @@ struct PoolProperties {
   unsigned char reserved[64] = {};
 };
 
+enum class Limit : int { stack_bytes = 0, printf_bytes = 1, heap_bytes = 2 };
+enum class MemoryType : int { host = 1, device = 2, array = 3, unified = 4 };
+
+/// What another process needs to open an allocation or an event.
+struct IpcHandle {
+  char bytes[64];
+};
+
+struct ArrayDescriptor {
+  std::size_t width = 0;
+  std::size_t height = 0;
+  std::size_t depth = 0;
+  int format = 0;
+  unsigned channels = 0;
+  unsigned flags = 0;
+};
+
+/// A box of bytes to copy. `type` says which of an end's three addresses counts.
+struct BoxCopy {
+  struct End {
+    std::size_t x_bytes = 0;
+    std::size_t y = 0;
+    std::size_t z = 0;
+    std::size_t level = 0;
+    MemoryType type = {};
+    void* host = nullptr;
+    Address device = 0;
+    CudaArray array = nullptr;
+    void* reserved = nullptr;
+    std::size_t pitch = 0;
+    std::size_t height = 0;
+  };
+
+  End from;
+  End to;
+  std::size_t width_bytes = 0;
+  std::size_t height = 0;
+  std::size_t depth = 0;
+};
+
 // Each entry is (member, exported symbol, parameters).
 #define CUKILN_DRIVER_FUNCTIONS(X)                                                                 \
   X(init, cuInit, (unsigned flags))                                                                \
@@ -112,17 +158,43 @@ struct PoolProperties {
   X(device_name, cuDeviceGetName, (char* name, int capacity, int device))                          \
   X(device_memory, cuDeviceTotalMem_v2, (std::size_t* bytes, int device))                          \
   X(device_attribute, cuDeviceGetAttribute, (int* value, DeviceAttribute which, int device))       \
+  X(device_pci_id, cuDeviceGetPCIBusId, (char* id, int capacity, int device))                      \
+  X(device_by_pci_id, cuDeviceGetByPCIBusId, (int* device, const char* id))                        \
+  X(device_reaches_peer, cuDeviceCanAccessPeer, (int* reaches, int device, int peer))              \
   X(context_retain_primary, cuDevicePrimaryCtxRetain, (Context * context, int device))             \
   X(context_current, cuCtxGetCurrent, (Context * context))                                         \
   X(context_set, cuCtxSetCurrent, (Context context))                                               \
   X(context_push, cuCtxPushCurrent_v2, (Context context))                                          \
   X(context_pop, cuCtxPopCurrent_v2, (Context * context))                                          \
   X(context_synchronize, cuCtxSynchronize, ())                                                     \
+  X(context_set_flags, cuDevicePrimaryCtxSetFlags_v2, (int device, unsigned flags))                \
+  X(context_version, cuCtxGetApiVersion, (Context context, unsigned* version))                     \
+  X(context_limit, cuCtxGetLimit, (std::size_t* value, Limit which))                               \
+  X(context_set_limit, cuCtxSetLimit, (Limit which, std::size_t value))                            \
+  X(context_cache_config, cuCtxGetCacheConfig, (int* config))                                      \
+  X(context_set_cache_config, cuCtxSetCacheConfig, (int config))                                   \
+  X(context_shared_config, cuCtxGetSharedMemConfig, (int* config))                                 \
+  X(context_set_shared_config, cuCtxSetSharedMemConfig, (int config))                              \
+  X(context_enable_peer, cuCtxEnablePeerAccess, (Context peer, unsigned flags))                    \
+  X(context_disable_peer, cuCtxDisablePeerAccess, (Context peer))                                  \
+  X(profiler_start, cuProfilerStart, ())                                                           \
+  X(profiler_stop, cuProfilerStop, ())                                                             \
   X(memory_info, cuMemGetInfo_v2, (std::size_t* free, std::size_t* total))                         \
   X(allocate, cuMemAlloc_v2, (Address * address, std::size_t bytes))                               \
   X(free, cuMemFree_v2, (Address address))                                                         \
   X(allocate_host, cuMemHostAlloc, (void** pointer, std::size_t bytes, unsigned flags))            \
   X(free_host, cuMemFreeHost, (void* pointer))                                                     \
+  X(allocate_pitched, cuMemAllocPitch_v2,                                                          \
+    (Address * at, std::size_t* pitch, std::size_t width, std::size_t rows, unsigned access))      \
+  X(allocate_managed, cuMemAllocManaged, (Address * address, std::size_t bytes, unsigned flags))   \
+  X(attach_managed, cuStreamAttachMemAsync,                                                        \
+    (Stream to, Address address, std::size_t bytes, unsigned flags))                               \
+  X(address_range, cuMemGetAddressRange_v2, (Address * base, std::size_t* bytes, Address at))      \
+  X(host_register, cuMemHostRegister_v2, (void* pointer, std::size_t bytes, unsigned flags))       \
+  X(host_unregister, cuMemHostUnregister, (void* pointer))                                         \
+  X(host_device_address, cuMemHostGetDevicePointer_v2,                                             \
+    (Address * address, void* pointer, unsigned flags))                                            \
+  X(host_flags, cuMemHostGetFlags, (unsigned* flags, void* pointer))                               \
   X(pointer_attribute, cuPointerGetAttribute, (void* value, PointerAttribute which, Address at))   \
   X(pool_create, cuMemPoolCreate, (Pool * pool, const PoolProperties* properties))                 \
   X(pool_set, cuMemPoolSetAttribute, (Pool pool, PoolAttribute which, void* value))                \
@@ -134,6 +206,26 @@ struct PoolProperties {
   X(download, cuMemcpyDtoHAsync_v2, (void* to, Address from, std::size_t bytes, Stream on))        \
   X(copy, cuMemcpyDtoDAsync_v2, (Address to, Address from, std::size_t bytes, Stream on))          \
   X(fill, cuMemsetD8Async, (Address to, unsigned char value, std::size_t bytes, Stream on))        \
+  X(copy_box, cuMemcpy3DAsync_v2, (const BoxCopy* box, Stream on))                                 \
+  X(fill_16, cuMemsetD16Async, (Address to, unsigned short value, std::size_t count, Stream on))   \
+  X(fill_32, cuMemsetD32Async, (Address to, unsigned value, std::size_t count, Stream on))         \
+  X(fill_rows, cuMemsetD2D8Async,                                                                  \
+    (Address to, std::size_t pitch, unsigned char value, std::size_t width, std::size_t rows,      \
+     Stream on))                                                                                   \
+  X(fill_rows_16, cuMemsetD2D16Async,                                                              \
+    (Address to, std::size_t pitch, unsigned short value, std::size_t width, std::size_t rows,     \
+     Stream on))                                                                                   \
+  X(fill_rows_32, cuMemsetD2D32Async,                                                              \
+    (Address to, std::size_t pitch, unsigned value, std::size_t width, std::size_t rows,           \
+     Stream on))                                                                                   \
+  X(array_create, cuArray3DCreate_v2, (CudaArray * array, const ArrayDescriptor* descriptor))      \
+  X(array_destroy, cuArrayDestroy, (CudaArray array))                                              \
+  X(array_descriptor, cuArray3DGetDescriptor_v2, (ArrayDescriptor * descriptor, CudaArray array))  \
+  X(ipc_export_memory, cuIpcGetMemHandle, (IpcHandle * handle, Address address))                   \
+  X(ipc_open_memory, cuIpcOpenMemHandle_v2, (Address * address, IpcHandle handle, unsigned flags)) \
+  X(ipc_close_memory, cuIpcCloseMemHandle, (Address address))                                      \
+  X(ipc_export_event, cuIpcGetEventHandle, (IpcHandle * handle, Event event))                      \
+  X(ipc_open_event, cuIpcOpenEventHandle, (Event * event, IpcHandle handle))                       \
   X(stream_create, cuStreamCreate, (Stream * stream, unsigned flags))                              \
   X(stream_destroy, cuStreamDestroy_v2, (Stream stream))                                           \
   X(stream_query, cuStreamQuery, (Stream stream))                                                  \
@@ -158,6 +250,7 @@ struct PoolProperties {
     (Function function, std::size_t index, std::size_t* offset, std::size_t* size))                \
   X(function_attribute, cuFuncGetAttribute, (int* value, FunctionAttribute which, Function of))    \
   X(function_set, cuFuncSetAttribute, (Function function, FunctionAttribute which, int value))     \
+  X(function_set_cache_config, cuFuncSetCacheConfig, (Function function, int config))              \
   X(function_occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor,                               \
     (int* blocks, Function function, int threads, std::size_t shared_bytes))                       \
   X(launch_cooperative, cuLaunchCooperativeKernel,                                                 \
