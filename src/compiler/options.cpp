@@ -49,11 +49,10 @@ constexpr std::string_view needless_flags =
     "-expt-relaxed-constexpr --expt-relaxed-constexpr -extended-lambda --extended-lambda "
     "-expt-extended-lambda --expt-extended-lambda -Wno-deprecated-gpu-targets "
     "-default-device --device-as-default-execution-space -device-int128 --device-int128 "
-    "-no-cache --no-cache -no-source-include --no-source-include";
+    "-no-cache --no-cache -no-source-include --no-source-include -lcudadevrt -dlink --device-link";
 
 constexpr std::string_view unloadable_flags =
-    "-dc --device-c -dlto --dlink-time-opt -lto -optix-ir --optix-ir -fdevice-syntax-only "
-    "--fdevice-syntax-only";
+    "-optix-ir --optix-ir -fdevice-syntax-only --fdevice-syntax-only";
 
 [[noreturn]] void refuse_unloadable(std::string_view option) {
   fail<CompileError>("The option {:?} gives no image that a device can load. Leave it out.",
@@ -101,7 +100,10 @@ void apply(const Rule& rule, std::string_view value, Options& options) {
     case Action::pre_include: options.pre_includes.emplace_back(value); break;
     case Action::architecture: add_architectures(value, options); break;
     case Action::relocatable:
-      if (value != "false") refuse_unloadable(format("-rdc={}", value));
+      if (!is_one_of(value, "true false")) {
+        fail<CompileError>("The option -rdc={} must be true or false.", value);
+      }
+      options.is_relocatable = value == "true";
       break;
   }
 }
@@ -112,6 +114,14 @@ std::span<const std::string> take_option(std::span<const std::string> arguments,
   const auto rest = arguments.subspan(1);
   if (argument.empty() || is_one_of(argument, needless_flags)) return rest;
   if (is_one_of(argument, unloadable_flags)) refuse_unloadable(argument);
+  if (is_one_of(argument, "-dc --device-c")) {
+    options.is_relocatable = true;
+    return rest;
+  }
+  if (is_one_of(argument, "-dlto --dlink-time-opt -lto --lto")) {
+    options.optimizes_at_link = true;
+    return rest;
+  }
   for (const Rule& rule : rules) {
     for (const std::string_view name : split(rule.names, ' ')) {
       const auto value = attached_value(argument, name);

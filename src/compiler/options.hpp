@@ -12,6 +12,8 @@ struct Options {
   std::vector<std::filesystem::path> include_dirs;
   std::vector<std::string> pre_includes;
   std::vector<std::string> architectures;  ///< Such as "90a". Only their suffixes count.
+  bool is_relocatable = false;             ///< -rdc=true
+  bool optimizes_at_link = false;          ///< -dlto
 };
 
 /// Reads options in NVRTC's or nvcc's spelling. Throws CompileError for one that cannot work;

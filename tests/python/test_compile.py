@@ -192,7 +192,7 @@ def test_a_macro_can_be_undefined():
     assert '"N" is undefined' in error_from("__device__ int n = N;", options=["-DN=3", "-UN"])
 
 
-@pytest.mark.parametrize("option", ["--no-such-option", "-rdc=true", "-dlto", "-dc", "-I"])
+@pytest.mark.parametrize("option", ["--no-such-option", "-rdc=maybe", "-optix-ir", "-I"])
 def test_a_bad_option_is_named(option):
     assert option in error_from("__global__ void k() {}", options=[option])
 
