@@ -1,0 +1,1 @@
+"""Stand-ins for other libraries, built on cukiln."""
