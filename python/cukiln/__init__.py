@@ -67,3 +67,19 @@ __all__ = [
     "synchronize",
     "zeros",
 ]
+
+# `cukiln.compat` is imported at first use, and `typing`, which is slow to import, not at all.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cukiln import compat as compat
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "compat":
+            raise AttributeError(f"module 'cukiln' has no attribute {name!r}")
+        import cukiln.compat
+
+        return cukiln.compat
+
+
+del TYPE_CHECKING

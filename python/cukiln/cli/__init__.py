@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 import cukiln
-from cukiln.cli import compile, demo
+from cukiln.cli import compile, demo, run
 
-_COMMANDS = {"demo": demo, "compile": compile}
+_COMMANDS = {"demo": demo, "run": run, "compile": compile}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
 
-    options = parser.parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    options = run.claim(words) or parser.parse_args(words)
     try:
         status: int = options.run(options)
     except (cukiln.Error, OSError) as error:
