@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "cpu/cuda_array.hpp"
 #include "cpu/event.hpp"
 #include "cpu/function.hpp"
 #include "cpu/handles.hpp"
@@ -23,11 +24,20 @@ struct LoadedModule {
 /// Pooled memory is allocated exactly, like any other, to keep its bounds: a pool holds nothing.
 struct Pool {};
 
+/// What a program may set and read back, though this device has no use for it. A thread's stack
+/// grows to the most that any GPU allows, and `printf` needs no buffer.
+struct Preferences {
+  std::atomic<std::size_t> stack_bytes = 1024;
+  std::atomic<std::size_t> printf_bytes = 1 << 20;
+  std::atomic<std::size_t> sync_depth = 2;
+  std::atomic<std::size_t> pending_launches = 2048;
+  std::atomic<std::size_t> fetch_granularity = 64;
+  std::atomic<int> cache_config = 0;
+};
+
 /// A device and its one context, the primary. It is never destroyed, as its threads never end.
 struct Device {
   explicit Device(int ordinal);
-
-  int attribute(driver::DeviceAttribute which) const;
 
   const int ordinal;
   const std::string name;
@@ -38,10 +48,12 @@ struct Device {
   Scheduler scheduler;
   HelperPool helpers;
   std::atomic<std::uint32_t> launches = 0;
+  Preferences preferences;
 
   Handles<driver::Stream, Stream> streams;
   Handles<driver::Event, Event> events;
   Handles<driver::Pool, Pool> pools;
+  Handles<driver::CudaArray, const CudaArray> arrays;
   Handles<driver::Module, const LoadedModule> modules;
   Handles<driver::Function, Function> functions;
 };
@@ -51,5 +63,8 @@ std::span<Device* const> devices();
 
 /// Refuses an ordinal that no device has.
 Device& device_at(int ordinal);
+
+/// Refuses a context that no device has.
+Device& owner_of(driver::Context context);
 
 }  // namespace cukiln::cpu

@@ -28,7 +28,10 @@ driver::Table make_table() {
   table.fault_detail = caller::detail;
   add_status_calls(table);
   add_device_calls(table);
+  add_context_calls(table);
   add_memory_calls(table);
+  add_transfer_calls(table);
+  add_sharing_calls(table);
   add_stream_calls(table);
   add_module_calls(table);
   add_launch_calls(table);

@@ -63,17 +63,34 @@ int Function::attribute(FunctionAttribute which) {
   // The executor has no register file to run out of; with this many, a GPU has none either.
   constexpr int nominal_registers = 32;
   const Kernel& decoded = kernel();
+  using enum FunctionAttribute;
   switch (which) {
-    case FunctionAttribute::max_threads_per_block: return max_threads();
-    case FunctionAttribute::static_shared_bytes: return decoded.static_shared_bytes();
-    case FunctionAttribute::local_bytes: return decoded.local_bytes();
-    case FunctionAttribute::registers: return nominal_registers;
-    case FunctionAttribute::max_dynamic_shared_bytes: return max_dynamic_shared_bytes_;
+    case max_threads_per_block: return max_threads();
+    case static_shared_bytes: return decoded.static_shared_bytes();
+    case constant_bytes: return module_->constant_bytes();
+    case local_bytes: return decoded.local_bytes();
+    case registers: return nominal_registers;
+    case ptx_version: return module_->target();
+    case binary_version: return limits::capability;
+    case max_dynamic_shared_bytes: return max_dynamic_shared_bytes_;
+    case shared_carveout: return shared_carveout_;
+    case caches_global_loads:
+    case needs_cluster_size:
+    case cluster_width:
+    case cluster_height:
+    case cluster_depth:
+    case allows_large_clusters:
+    case cluster_scheduling: return 0;
   }
   throw Refusal(Status::invalid_value);
 }
 
 void Function::set(FunctionAttribute which, int value) {
+  if (which == FunctionAttribute::shared_carveout) {
+    require(value >= no_preference && value <= 100);
+    shared_carveout_ = value;
+    return;
+  }
   const int most = limits::shared_bytes_opt_in - kernel().static_shared_bytes();
   require(which == FunctionAttribute::max_dynamic_shared_bytes && value >= 0 && value <= most);
   max_dynamic_shared_bytes_ = value;

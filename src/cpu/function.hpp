@@ -35,6 +35,8 @@ class Function {
   std::vector<std::byte> pack(void** parameters, void** extra);
 
  private:
+  static constexpr int no_preference = -1;
+
   std::uint32_t max_threads();
 
   const std::shared_ptr<const Module> module_;
@@ -42,6 +44,7 @@ class Function {
   std::mutex mutex_;
   std::unique_ptr<const Kernel> kernel_;
   std::atomic<std::uint32_t> max_dynamic_shared_bytes_ = 0;
+  std::atomic<int> shared_carveout_ = no_preference;  ///< In percent. Only a hint.
 };
 
 }  // namespace cukiln::cpu

@@ -23,12 +23,16 @@ std::uint64_t end_of_gap(const Landmark& block) { return align_up(block.end(), a
 
 }  // namespace
 
+std::uint64_t Heap::arena_size(std::uint64_t capacity) {
+  return 10 * align_up(std::max(capacity, default_capacity), alignment);
+}
+
 std::uint64_t Heap::allocate(std::uint64_t size) {
   const std::lock_guard lock(mutex_);
-  if (size > capacity || used_ + cost_of(size) > capacity) return 0;
+  if (size > capacity_ || used_ + cost_of(size) > capacity_) return 0;
   const std::size_t half = size < smallest_large ? 0 : 1;
-  const std::uint64_t first = arena_.address + half * arena_size / 2;
-  const std::uint64_t end = first + arena_size / 2;
+  const std::uint64_t first = arena_.address + half * arena_.size / 2;
+  const std::uint64_t end = first + arena_.size / 2;
   std::optional<std::uint64_t> start = find_room(std::max(first, next_[half]), end, size);
   if (!start) start = find_room(first, end, size);
   if (!start) return 0;

@@ -14,10 +14,11 @@ namespace cukiln::cpu {
 class Heap {
  public:
   /// As on a GPU by default.
-  static constexpr std::uint64_t capacity = 8 << 20;
-  static constexpr std::uint64_t arena_size = 10 * capacity;
+  static constexpr std::uint64_t default_capacity = 8 << 20;
 
-  explicit Heap(Region arena) : arena_(std::move(arena)) {}
+  static std::uint64_t arena_size(std::uint64_t capacity);
+
+  Heap(Region arena, std::uint64_t capacity) : arena_(std::move(arena)), capacity_(capacity) {}
 
   bool covers(std::uint64_t address) const { return address - arena_.address < arena_.size; }
 
@@ -32,6 +33,7 @@ class Heap {
                                          std::uint64_t size) const;
 
   const Region arena_;
+  const std::uint64_t capacity_;
   mutable std::shared_mutex mutex_;
   std::map<std::uint64_t, Landmark> blocks_;  ///< By where the gap before each starts.
   std::array<std::uint64_t, 2> next_{};       ///< Where each half's last block ended, or 0.

@@ -40,9 +40,27 @@ std::optional<Region> Memory::find(std::uint64_t address) const {
 std::optional<Landmark> Memory::nearest(std::uint64_t address) const {
   if (const Heap* heap = heap_at(address)) return heap->nearest(address);
   std::optional<Landmark> landmark = addresses_.nearest(address);
-  if (!landmark || landmark->kind == MemoryKind::heap) return std::nullopt;
+  if (!landmark) return nearest_registered(address);
+  if (landmark->kind == MemoryKind::heap) return std::nullopt;
   landmark->is_freed = !find(landmark->address);  // A queued copy may keep it mapped.
   return landmark;
+}
+
+// Such a range has no plot, so a little on each side of it stands in for one.
+std::optional<Landmark> Memory::nearest_registered(std::uint64_t address) const {
+  constexpr std::uint64_t margin = 4096;
+  const std::shared_lock lock(mutex_);
+  std::optional<Landmark> best;
+  std::uint64_t least = margin;
+  for (const auto& [start, allocation] : allocations_) {
+    const Region& region = allocation.region;
+    const std::uint64_t distance =
+        address < start ? start - address : address - std::min(address, region.end() - 1);
+    if (region.kind != MemoryKind::registered || distance >= least) continue;
+    least = distance;
+    best = Landmark{start, region.size, region.kind};
+  }
+  return best;
 }
 
 Region Memory::holding(std::uint64_t address, std::uint64_t size) const {
@@ -76,16 +94,39 @@ Region Memory::place(std::uint64_t size, MemoryKind kind) {
   return region;
 }
 
-Region Memory::allocate(std::uint64_t size, MemoryKind kind) {
+Region Memory::allocate(std::uint64_t size, MemoryKind kind) { return allocate(size, kind, 0); }
+
+Region Memory::allocate(std::uint64_t size, MemoryKind kind, unsigned flags) {
   if (size > available()) throw std::bad_alloc();
   Region region = place(size, kind);
   fill_with_garbage(reinterpret_cast<std::byte*>(region.address), size);
 
   const std::lock_guard lock(mutex_);
   if (size > capacity_ - used_) throw std::bad_alloc();  // Another thread came first.
-  allocations_.emplace(region.address, Allocation{region});
+  allocations_.emplace(region.address, Allocation{region, size, flags});
   used_ += size;
   return region;
+}
+
+unsigned Memory::flags_of(const Region& region) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = allocations_.find(region.address);
+  require(found != allocations_.end());
+  return found->second.flags;
+}
+
+void Memory::adopt(std::uint64_t address, std::uint64_t size) {
+  if (reserves(address) || !is_writable(address, size)) {
+    throw Refusal(Status::invalid_value,
+                  "only the program's own writable memory can be registered");
+  }
+  // The owner frees nothing: the bytes stay the caller's.
+  const std::shared_ptr<void> owner(reinterpret_cast<void*>(address), [](void*) {});
+  const std::lock_guard lock(mutex_);
+  const auto after = allocations_.lower_bound(address + size);
+  require(after == allocations_.begin() || std::prev(after)->second.region.end() <= address,
+          Status::host_memory_already_registered);
+  allocations_.emplace(address, Allocation{{address, size, owner, MemoryKind::registered}});
 }
 
 void Memory::release(std::uint64_t address) {
@@ -93,8 +134,8 @@ void Memory::release(std::uint64_t address) {
   const auto removed = allocations_.extract(address);
   if (removed.empty()) return;
   const Allocation& allocation = removed.mapped();
-  used_ -= allocation.region.size;
-  if (allocation.is_retired) retired_ -= allocation.region.size;
+  used_ -= allocation.cost;
+  if (allocation.is_retired) retired_ -= allocation.cost;
   lock.unlock();  // Giving the pages back is slow.
   released_.notify_all();
 }
@@ -104,12 +145,26 @@ Heap* Memory::heap_at(std::uint64_t address) const {
   return heap != nullptr && heap->covers(address) ? heap : nullptr;
 }
 
-std::uint64_t Memory::heap_allocate(std::uint64_t size) {
-  std::call_once(heap_made_, [&] {
-    published_heap_ = &heap_.emplace(place(Heap::arena_size, MemoryKind::heap));
-  });
-  return published_heap_.load()->allocate(size);
+Heap& Memory::made_heap() {
+  if (Heap* heap = published_heap_) return *heap;
+  const std::lock_guard lock(heap_mutex_);
+  if (!heap_) {
+    published_heap_ =
+        &heap_.emplace(place(Heap::arena_size(heap_capacity_), MemoryKind::heap), heap_capacity_);
+  }
+  return *heap_;
 }
+
+void Memory::set_heap_capacity(std::uint64_t bytes) {
+  const std::lock_guard lock(heap_mutex_);
+  if (heap_) {
+    throw Refusal(Status::invalid_value, "the heap cannot be resized once a kernel has used it");
+  }
+  require(bytes <= available(), Status::out_of_memory);
+  heap_capacity_ = bytes;
+}
+
+std::uint64_t Memory::heap_allocate(std::uint64_t size) { return made_heap().allocate(size); }
 
 bool Memory::heap_release(std::uint64_t address) {
   Heap* heap = heap_at(address);
@@ -122,7 +177,7 @@ void Memory::retire(std::uint64_t address, MemoryKind kind) {
   require(found != allocations_.end() && found->second.region.kind == kind &&
           !found->second.is_retired);
   found->second.is_retired = true;
-  retired_ += found->second.region.size;
+  retired_ += found->second.cost;
 }
 
 bool Memory::make_room(std::uint64_t size) {

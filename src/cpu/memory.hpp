@@ -26,6 +26,20 @@ class Memory final : public GlobalMemory {
   std::uint64_t heap_allocate(std::uint64_t size) override;
   bool heap_release(std::uint64_t address) override;
 
+  /// As `allocate`, and keeps the caller's flags for `flags_of`.
+  Region allocate(std::uint64_t size, MemoryKind kind, unsigned flags);
+  unsigned flags_of(const Region& region) const;
+
+  /// Lets kernels touch a range of the caller's own memory until `release`.
+  void adopt(std::uint64_t address, std::uint64_t size);
+
+  /// Whether `address` is the device's, even if it is freed or lies between allocations.
+  bool reserves(std::uint64_t address) const { return addresses_.nearest(address).has_value(); }
+
+  /// The heap is made at the first `malloc`, and any change is refused from then on.
+  std::uint64_t heap_capacity() const { return heap_capacity_; }
+  void set_heap_capacity(std::uint64_t bytes);
+
   /// The allocation that holds all of a range. Refuses a range that none does.
   Region holding(std::uint64_t address, std::uint64_t size) const;
 
@@ -44,10 +58,15 @@ class Memory final : public GlobalMemory {
  private:
   struct Allocation {
     Region region;
+    std::uint64_t cost = 0;  ///< What it counts for against the capacity.
+    unsigned flags = 0;
     bool is_retired = false;
   };
 
   Region place(std::uint64_t size, MemoryKind kind);
+
+  std::optional<Landmark> nearest_registered(std::uint64_t address) const;
+  Heap& made_heap();
 
   /// Null unless the heap has been used and `address` is in it.
   Heap* heap_at(std::uint64_t address) const;
@@ -62,7 +81,8 @@ class Memory final : public GlobalMemory {
   std::uint64_t used_ = 0;
   std::uint64_t retired_ = 0;
 
-  std::once_flag heap_made_;
+  std::mutex heap_mutex_;
+  std::atomic<std::uint64_t> heap_capacity_ = Heap::default_capacity;
   std::optional<Heap> heap_;
   std::atomic<Heap*> published_heap_ = nullptr;
 };

@@ -34,7 +34,11 @@ enum class Status : int {
   launch_out_of_resources = 701,
   launch_timeout = 702,
   launch_incompatible_texturing = 703,
+  peer_access_already_enabled = 704,
+  peer_access_not_enabled = 705,
   assertion_failed = 710,
+  host_memory_already_registered = 712,
+  host_memory_not_registered = 713,
   hardware_stack_error = 714,
   illegal_instruction = 715,
   misaligned_address = 716,
@@ -62,7 +66,17 @@ inline constexpr std::uintptr_t per_thread_stream = 2;
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
+inline constexpr unsigned event_interprocess = 4;
 inline constexpr unsigned host_alloc_portable = 1;
+inline constexpr unsigned host_alloc_mapped = 2;
+inline constexpr unsigned host_alloc_write_combined = 4;
+inline constexpr unsigned attach_global = 1;
+inline constexpr unsigned attach_host = 2;
+inline constexpr unsigned attach_single = 4;
+inline constexpr unsigned array_layered = 1;
+inline constexpr unsigned array_surface = 2;
+inline constexpr unsigned array_cubemap = 4;
+inline constexpr unsigned array_gather = 8;
 
 /// Keys in the `extra` list of a launch.
 inline constexpr std::uintptr_t launch_buffer_pointer = 1;
@@ -77,21 +91,67 @@ enum class DeviceAttribute : int {
   max_grid_y = 6,
   max_grid_z = 7,
   max_shared_per_block = 8,
+  constant_bytes = 9,
   warp_size = 10,
+  max_pitch = 11,
+  registers_per_block = 12,
+  clock_kilohertz = 13,
+  texture_alignment = 14,
+  overlaps_copies = 15,
   multiprocessors = 16,
+  integrated = 18,
+  maps_host_memory = 19,
+  surface_alignment = 30,
+  concurrent_kernels = 31,
+  pci_bus = 33,
+  memory_kilohertz = 36,
+  memory_bus_bits = 37,
+  cache_bytes = 38,
+  resident_threads = 39,
+  copy_engines = 40,
+  unified_addressing = 41,
+  texture_pitch_alignment = 51,
   capability_major = 75,
   capability_minor = 76,
+  caches_global_memory = 79,
+  caches_local_memory = 80,
+  resident_shared_bytes = 81,
+  resident_registers = 82,
+  managed_memory = 83,
+  host_atomics = 86,
+  single_to_double_speed = 87,
+  concurrent_managed_access = 89,
+  preemption = 90,
+  registered_at_host_address = 91,
   cooperative_launch = 95,
   max_shared_per_block_opt_in = 97,
+  registers_host_memory = 99,
+  managed_without_migration = 101,
+  resident_blocks = 106,
+  reserved_shared_per_block = 111,
   memory_pools_supported = 115,
+  sync_domains = 126,
+  numa_node = 131,
+  host_numa_node = 134,
 };
 
 enum class FunctionAttribute : int {
   max_threads_per_block = 0,
   static_shared_bytes = 1,
+  constant_bytes = 2,
   local_bytes = 3,
   registers = 4,
+  ptx_version = 5,
+  binary_version = 6,
+  caches_global_loads = 7,
   max_dynamic_shared_bytes = 8,
+  shared_carveout = 9,
+  needs_cluster_size = 10,
+  cluster_width = 11,
+  cluster_height = 12,
+  cluster_depth = 13,
+  allows_large_clusters = 14,
+  cluster_scheduling = 15,
 };
 
 enum class PointerAttribute : int { host_pointer = 4, device_ordinal = 9 };
@@ -107,7 +167,16 @@ struct PoolProperties {
   unsigned char reserved[64] = {};
 };
 
-enum class Limit : int { stack_bytes = 0, printf_bytes = 1, heap_bytes = 2 };
+enum class Limit : int {
+  stack_bytes = 0,
+  printf_bytes = 1,
+  heap_bytes = 2,
+  sync_depth = 3,
+  pending_launches = 4,
+  fetch_granularity = 5,
+  persisting_cache_bytes = 6,
+};
+
 enum class MemoryType : int { host = 1, device = 2, array = 3, unified = 4 };
 
 /// What another process needs to open an allocation or an event.

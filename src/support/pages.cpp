@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 #include <new>
+#include <string>
 
 namespace cukiln {
 
@@ -35,6 +36,21 @@ void Pages::expect_dense_use(std::uint64_t offset, std::uint64_t size) const {
 }
 
 void Pages::discard() const { madvise(data_, size_, MADV_DONTNEED); }
+
+bool is_writable(std::uint64_t address, std::uint64_t size) {
+  const std::uint64_t end = address + size;
+  if (end < address) return false;
+  std::ifstream mappings("/proc/self/maps");  // Each line starts as in "1000-3000 rw-p".
+  if (!mappings) return true;
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+  char dash = 0;
+  for (std::string rest; std::getline(mappings >> std::hex >> first >> dash >> last, rest);) {
+    if (first <= address && address < last && rest.starts_with(" rw")) address = last;
+    if (address >= end) return true;
+  }
+  return false;
+}
 
 bool address_space_is_scarce() {
   constexpr int never_overcommit = 2;

@@ -33,6 +33,9 @@ class Pages {
   std::uint64_t size_;
 };
 
+/// Whether the process may read and write all of a range. True if the system does not say.
+bool is_writable(std::uint64_t address, std::uint64_t size);
+
 /// Whether addresses that cost no memory still count against a limit, as under `ulimit -v`.
 bool address_space_is_scarce();
 

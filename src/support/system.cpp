@@ -53,6 +53,10 @@ std::size_t physical_memory() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
+std::size_t largest_cache() {
+  return std::max({sysconf(_SC_LEVEL2_CACHE_SIZE), sysconf(_SC_LEVEL3_CACHE_SIZE), 0L});
+}
+
 bool has_nvidia_hardware() {
   constexpr std::string_view nvidia = "0x10de";
   constexpr std::string_view display_controller = "0x03";

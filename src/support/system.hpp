@@ -22,6 +22,9 @@ std::string processor_name();
 /// Bytes of memory in the machine.
 std::size_t physical_memory();
 
+/// Bytes in the processor's largest cache, or 0 if it does not say.
+std::size_t largest_cache();
+
 /// Whether the machine has an NVIDIA GPU, with or without a driver for it.
 bool has_nvidia_hardware();
 

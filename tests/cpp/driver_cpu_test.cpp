@@ -159,6 +159,62 @@ TEST_F(CpuDriver, FreesOnlyWhatWasAllocatedThatWayAndOnlyOnce) {
   EXPECT_EQ(api.pool_free(address, nullptr), Status::invalid_value);
 }
 
+TEST_F(CpuDriver, KernelsStayWithinManagedAndRegisteredMemory) {
+  Address managed = 0;
+  EXPECT_OK(api.allocate_managed(&managed, 8, attach_global));
+  queue_increase(managed, 1, nullptr, 1, 3);
+  EXPECT_EQ(api.context_synchronize(), Status::illegal_address);
+  EXPECT_TRUE(detail_has("4 bytes past the end of a managed allocation")) << api.fault_detail();
+  EXPECT_OK(api.free(managed));
+
+  std::array<int, 3> values{};
+  const auto address = reinterpret_cast<Address>(values.data());
+  EXPECT_OK(api.host_register(values.data(), 8, 0));
+  queue_increase(address, 1, nullptr, 1, 3);
+  EXPECT_EQ(api.context_synchronize(), Status::illegal_address);
+  EXPECT_TRUE(detail_has("4 bytes past the end of a registered range")) << api.fault_detail();
+  EXPECT_EQ(values[2], 0);
+  EXPECT_EQ(api.free(address), Status::invalid_value);
+  EXPECT_EQ(api.host_unregister(&values[1]), Status::invalid_value);
+  EXPECT_OK(api.host_unregister(values.data()));
+  queue_increase(address, 1, nullptr);
+  EXPECT_EQ(api.context_synchronize(), Status::illegal_address);
+}
+
+TEST_F(CpuDriver, RegistersOnlyTheProgramsOwnWritableMemory) {
+  EXPECT_EQ(api.host_register(const_cast<char*>(test_kernels), 8, 0), Status::invalid_value);
+  EXPECT_EQ(api.host_register(pinned(2), 8, 0), Status::invalid_value);
+  int value = 0;
+  EXPECT_EQ(api.host_register(&value, SIZE_MAX, 0), Status::invalid_value);
+  EXPECT_EQ(api.host_register(&value, std::size_t{1} << 40, 0), Status::invalid_value);
+}
+
+TEST_F(CpuDriver, RefusesBoxesThatWrapAroundOrUseFreedMemory) {
+  const Address address = on_device({0, 0});
+  EXPECT_EQ(api.fill_32(address, 0, SIZE_MAX / 4 + 2, nullptr), Status::invalid_value);
+  EXPECT_EQ(api.fill_rows(address, SIZE_MAX / 2 + 1, 0, 1, 3, nullptr), Status::invalid_value);
+
+  Address freed = 0;
+  EXPECT_OK(api.allocate(&freed, 8));
+  EXPECT_OK(api.free(freed));
+  BoxCopy box{.from = {.type = MemoryType::device, .device = address},
+              .to = {.type = MemoryType::unified, .device = freed},
+              .width_bytes = 4,
+              .height = 1,
+              .depth = 1};
+  EXPECT_EQ(api.copy_box(&box, nullptr), Status::invalid_value);
+  box.to = {.z = SIZE_MAX / 4 + 1, .type = MemoryType::device, .device = address};
+  EXPECT_EQ(api.copy_box(&box, nullptr), Status::invalid_value);
+}
+
+TEST_F(CpuDriver, SaysThatItSharesNothingWithOtherProcesses) {
+  IpcHandle handle{};
+  EXPECT_EQ(api.ipc_export_memory(&handle, on_device({0})), Status::not_supported);
+  EXPECT_TRUE(detail_has("CPU device cannot share"));
+  EXPECT_EQ(api.ipc_export_event(&handle, new_event(event_interprocess | event_disable_timing)),
+            Status::not_supported);
+}
+
 TEST_F(CpuDriver, FreeingAndUnloadingWaitForQueuedWork) {
   constexpr int launches = 200;
   Stream stream = new_stream(stream_non_blocking);

@@ -34,6 +34,8 @@ inline constexpr const char* test_kernels = R"(
 
 .visible .global .align 4 .u32 counters[3] = {7, 8, 9};
 
+.visible .const .align 4 .u32 weights[5];
+
 .visible .entry nothing() { ret; }
 
 .visible .entry bounded() .maxntid 64, 1, 1 { ret; }
@@ -87,6 +89,8 @@ again:
   ret;
 }
 )";
+
+inline constexpr int int32_format = 0x0A;
 
 inline Stream fixed_stream(std::uintptr_t number) { return reinterpret_cast<Stream>(number); }
 
@@ -179,6 +183,13 @@ class DriverTest : public testing::Test {
     EXPECT_OK(api.event_create(&event, flags));
     at_end_.emplace_back([this, event] { return api.event_destroy(event); });
     return event;
+  }
+
+  CudaArray new_array(const ArrayDescriptor& descriptor) {
+    CudaArray array = nullptr;
+    EXPECT_OK(api.array_create(&array, &descriptor)) << api.fault_detail();
+    at_end_.emplace_back([this, array] { return api.array_destroy(array); });
+    return array;
   }
 
   Pool new_pool() {

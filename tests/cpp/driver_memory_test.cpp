@@ -101,6 +101,80 @@ TEST_P(DriverConformance, KernelsReachPinnedMemory) {
   EXPECT_EQ(std::vector(values, values + 2), (std::vector{1, 6}));
 }
 
+TEST_P(DriverConformance, PitchedRowsAreAlignedWithinOneRange) {
+  Address address = 0;
+  std::size_t pitch = 0;
+  EXPECT_EQ(api.allocate_pitched(&address, &pitch, 100, 3, 5), Status::invalid_value);
+  ASSERT_EQ(api.allocate_pitched(&address, &pitch, 100, 3, 4), Status::success);
+  EXPECT_GE(pitch, 100U);
+  EXPECT_EQ(pitch % attribute(DeviceAttribute::texture_pitch_alignment), 0U);
+
+  Address base = 0;
+  std::size_t bytes = 0;
+  EXPECT_OK(api.address_range(&base, nullptr, address + 2 * pitch + 99));
+  EXPECT_OK(api.address_range(nullptr, &bytes, address));
+  EXPECT_EQ(base, address);
+  EXPECT_GE(bytes, 2 * pitch + 100);
+  EXPECT_OK(api.free(address));
+  EXPECT_EQ(api.address_range(&base, &bytes, reinterpret_cast<Address>(&base)), Status::not_found);
+}
+
+TEST_P(DriverConformance, TheHostAndKernelsShareManagedMemory) {
+  Address address = 0;
+  EXPECT_EQ(api.allocate_managed(&address, 0, attach_global), Status::invalid_value);
+  EXPECT_EQ(api.allocate_managed(&address, 8, attach_single), Status::invalid_value);
+  ASSERT_EQ(api.allocate_managed(&address, 8, attach_global), Status::success);
+  int* values = new (reinterpret_cast<void*>(address)) int[2]{3, 4};
+  Stream stream = new_stream();
+  EXPECT_NE(api.attach_managed(nullptr, address, 0, attach_single), Status::success);
+  EXPECT_NE(api.attach_managed(stream, address, 4, attach_single), Status::success);
+  EXPECT_OK(api.attach_managed(stream, address, 0, attach_single));
+  queue_increase(address, 10, stream, 1, 2);
+  EXPECT_OK(api.stream_synchronize(stream));
+  EXPECT_EQ(std::vector(values, values + 2), (std::vector{13, 14}));
+  EXPECT_OK(api.free(address));
+}
+
+TEST_P(DriverConformance, PinnedMemoryKnowsItsFlagsAndDeviceAddress) {
+  constexpr unsigned asked = host_alloc_mapped | host_alloc_write_combined;
+  void* pointer = nullptr;
+  ASSERT_EQ(api.allocate_host(&pointer, 64, asked), Status::success);
+  unsigned flags = 0;
+  EXPECT_OK(api.host_flags(&flags, static_cast<char*>(pointer) + 8));
+  EXPECT_EQ(flags & asked, asked);
+  Address address = 0;
+  EXPECT_OK(api.host_device_address(&address, pointer, 0));
+  EXPECT_OK(api.fill_32(address, 7, 1, nullptr));
+  EXPECT_OK(api.context_synchronize());
+  EXPECT_EQ(*static_cast<int*>(pointer), 7);
+  EXPECT_EQ(api.host_device_address(&address, pointer, 1), Status::invalid_value);
+  EXPECT_OK(api.free_host(pointer));
+
+  EXPECT_EQ(api.host_flags(&flags, &flags), Status::invalid_value);
+  EXPECT_EQ(api.host_device_address(&address, &flags, 0), Status::invalid_value);
+}
+
+TEST_P(DriverConformance, RegisteredMemoryActsAsPinnedUntilUnregistered) {
+  const Address source = on_device({42});
+  std::vector values(4096, 1);
+  ASSERT_EQ(api.host_register(values.data(), values.size() * sizeof(int), host_alloc_mapped),
+            Status::success);
+  EXPECT_EQ(api.host_register(&values[1024], 4096, 0), Status::host_memory_already_registered);
+  Address address = 0;
+  EXPECT_OK(api.host_device_address(&address, values.data(), 0));
+
+  Hold hold(*this, nullptr);
+  EXPECT_OK(api.download(values.data(), source, sizeof(int), nullptr));
+  queue_increase(address, 1, nullptr, 1, 2);
+  EXPECT_EQ(values[0], 1);
+  hold.release();
+  EXPECT_OK(api.context_synchronize());
+  EXPECT_EQ(std::vector(&values[0], &values[3]), (std::vector{43, 2, 1}));
+
+  EXPECT_OK(api.host_unregister(values.data()));
+  EXPECT_EQ(api.host_unregister(values.data()), Status::host_memory_not_registered);
+}
+
 TEST_P(DriverConformance, PooledMemoryIsFreedInStreamOrder) {
   Pool pool = new_pool();
   std::uint64_t threshold = UINT64_MAX;

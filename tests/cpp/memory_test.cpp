@@ -47,6 +47,17 @@ TEST(Memory, ScatteredSmallBlocksLeaveTheHeapRoomForALargeOne) {
   EXPECT_NE(memory.heap_allocate(1 << 20), 0U);
 }
 
+TEST(Memory, TheHeapCanBeSizedUntilItsFirstUse) {
+  constexpr std::uint64_t mebibyte = 1 << 20;
+  Memory memory(capacity);
+  EXPECT_THROW(memory.set_heap_capacity(2 * capacity), Refusal);
+  memory.set_heap_capacity(12 * mebibyte);
+  EXPECT_NE(memory.heap_allocate(11 * mebibyte), 0U);
+  EXPECT_EQ(memory.heap_allocate(2 * mebibyte), 0U);
+  EXPECT_THROW(memory.set_heap_capacity(16 * mebibyte), Refusal);
+  EXPECT_EQ(memory.heap_capacity(), 12 * mebibyte);
+}
+
 TEST(Memory, TheHeapHoldsManySmallBlocksThatTheHostCannotCopy) {
   Memory memory(capacity);
   std::vector<std::uint64_t> blocks;

@@ -11,10 +11,16 @@ namespace cukiln::cpu {
 
 void add_status_calls(driver::Table& table);
 void add_device_calls(driver::Table& table);
+void add_context_calls(driver::Table& table);
 void add_memory_calls(driver::Table& table);
+void add_transfer_calls(driver::Table& table);
+void add_sharing_calls(driver::Table& table);
 void add_stream_calls(driver::Table& table);
 void add_module_calls(driver::Table& table);
 void add_launch_calls(driver::Table& table);
+
+/// From no preference to an equal split. There is no cache to split, so each is only a hint.
+inline bool is_cache_config(int config) { return config >= 0 && config <= 3; }
 
 /// Whether `init` has been called, and in this process rather than its parent.
 bool is_initialized();

@@ -1,14 +1,17 @@
-#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <vector>
 
+#include "cpu/attributes.hpp"
 #include "cpu/calls/calls.hpp"
+#include "support/format.hpp"
 
 namespace cukiln::cpu {
 namespace {
 
-Device& owner_of(driver::Context context) {
-  const auto found = std::ranges::find(devices(), context, &Device::context);
-  require(found != devices().end(), Status::invalid_context);
-  return **found;
+void write_text(const std::string& text, char* buffer, int capacity) {
+  require(buffer != nullptr && capacity > 0);
+  buffer[text.copy(buffer, capacity - 1)] = '\0';
 }
 
 void device_count(int* count) { pointee(count) = devices().size(); }
@@ -16,9 +19,7 @@ void device_count(int* count) { pointee(count) = devices().size(); }
 void device_get(int* device, int ordinal) { pointee(device) = device_at(ordinal).ordinal; }
 
 void device_name(char* name, int capacity, int device) {
-  require(name != nullptr && capacity > 0);
-  const std::size_t length = device_at(device).name.copy(name, capacity - 1);
-  name[length] = '\0';
+  write_text(device_at(device).name, name, capacity);
 }
 
 void device_memory(std::size_t* bytes, int device) {
@@ -26,36 +27,28 @@ void device_memory(std::size_t* bytes, int device) {
 }
 
 void device_attribute(int* value, driver::DeviceAttribute which, int device) {
-  pointee(value) = device_at(device).attribute(which);
+  pointee(value) = attribute_of(device_at(device), which);
 }
 
-void context_retain_primary(driver::Context* context, int device) {
-  pointee(context) = device_at(device).context;
+// A device's bus is its ordinal. No GPU is at 0000:00:00.0, which is the host bridge's place.
+void device_pci_id(char* id, int capacity, int device) {
+  write_text(format("0000:{:02x}:00.0", device_at(device).ordinal), id, capacity);
 }
 
-void context_current(driver::Context* context) {
-  const Device* device = caller::device_if_any();
-  pointee(context) = device != nullptr ? device->context : nullptr;
-}
-
-// Replaces the top of the stack, or removes it if given null.
-void context_set(driver::Context context) {
-  Device* device = context != nullptr ? &owner_of(context) : nullptr;
-  caller::pop();
-  if (device != nullptr) caller::push(*device);
-}
-
-void context_push(driver::Context context) { caller::push(owner_of(context)); }
-
-void context_pop(driver::Context* context) {
-  const Device& device = caller::device();
-  if (context != nullptr) *context = device.context;
-  caller::pop();
-}
-
-void context_synchronize() {
-  Scheduler& scheduler = caller::device().scheduler;
-  scheduler.synchronize(scheduler.frontier());
+void device_by_pci_id(int* device, const char* id) {
+  require(device != nullptr && id != nullptr);
+  std::vector<unsigned> numbers;
+  std::string separators;
+  for (const char* end = id + std::strlen(id);; separators += *id++) {
+    const auto [next, error] = std::from_chars(id, end, numbers.emplace_back(), 16);
+    require(error == std::errc());
+    id = next;
+    if (id == end) break;
+  }
+  require(separators == "::." || separators == "::" || separators == ":.");
+  if (separators == ":.") numbers.insert(numbers.begin(), 0);
+  require(numbers[0] == 0 && numbers[2] == 0 && numbers.back() == 0, Status::invalid_device);
+  *device = device_at(numbers[1]).ordinal;
 }
 
 }  // namespace
@@ -66,12 +59,8 @@ void add_device_calls(driver::Table& table) {
   table.device_name = entry<device_name>;
   table.device_memory = entry<device_memory>;
   table.device_attribute = entry<device_attribute>;
-  table.context_retain_primary = entry<context_retain_primary>;
-  table.context_current = entry<context_current>;
-  table.context_set = entry<context_set>;
-  table.context_push = entry<context_push>;
-  table.context_pop = entry<context_pop>;
-  table.context_synchronize = entry<context_synchronize>;
+  table.device_pci_id = entry<device_pci_id>;
+  table.device_by_pci_id = entry<device_by_pci_id>;
 }
 
 }  // namespace cukiln::cpu

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <cstring>
-#include <vector>
 
 #include "cpu/calls/calls.hpp"
+#include "cpu/executor/addresses.hpp"
 #include "cpu/executor/shadow.hpp"
+#include "cpu/limits.hpp"
 
 namespace cukiln::cpu {
 namespace {
@@ -20,10 +20,10 @@ void memory_info(std::size_t* free, std::size_t* total) {
   if (total != nullptr) *total = memory.capacity();
 }
 
-Address reserve(Device& device, std::size_t bytes, Kind kind) {
+Address reserve(Device& device, std::size_t bytes, Kind kind, unsigned flags = 0) {
   if (bytes == 0) return 0;
   if (!device.memory.make_room(bytes)) device.scheduler.interrupt();
-  return device.memory.allocate(bytes, kind).address;
+  return device.memory.allocate(bytes, kind, flags).address;
 }
 
 // Any queued kernel may hold the address, so this waits for them all.
@@ -46,16 +46,89 @@ void allocate(Address* address, std::size_t bytes) {
   *address = reserve(device, bytes, Kind::device);
 }
 
-void free(Address address) { free_when_idle(address, Kind::device); }
+/// The allocation of this kind that holds `address`, if there is one.
+std::optional<Region> find(Address address, Kind kind) {
+  std::optional<Region> region = caller::device().memory.find(address);
+  return region && region->kind == kind ? region : std::nullopt;
+}
+
+void allocate_pitched(Address* at, std::size_t* pitch, std::size_t width, std::size_t rows,
+                      unsigned access) {
+  constexpr std::size_t row_alignment = 512;  // As on a GPU.
+  require(pitch != nullptr && width <= limits::pitch);
+  require(access == 4 || access == 8 || access == 16);
+  const std::size_t padded = align_up(width, row_alignment);
+  allocate(at, multiply_add(padded, rows));
+  *pitch = padded;
+}
+
+void allocate_managed(Address* address, std::size_t bytes, unsigned flags) {
+  Device& device = caller::device();
+  require(address != nullptr && bytes != 0);
+  require(flags == driver::attach_global || flags == driver::attach_host);
+  *address = reserve(device, bytes, Kind::managed);
+}
+
+// The host and every stream may use managed memory at once, so an attachment restricts nothing.
+void attach_managed(driver::Stream to, Address address, std::size_t bytes, unsigned flags) {
+  const bool is_legacy = caller::stream(to) == caller::device().scheduler.legacy_stream();
+  const std::optional<Region> region = find(address, Kind::managed);
+  require(region && region->address == address && (bytes == 0 || bytes == region->size));
+  require(flags == driver::attach_global || flags == driver::attach_host ||
+          (flags == driver::attach_single && !is_legacy));
+}
+
+void free(Address address) {
+  free_when_idle(address, find(address, Kind::managed) ? Kind::managed : Kind::device);
+}
+
+void address_range(Address* base, std::size_t* bytes, Address at) {
+  const std::optional<Region> region = caller::device().memory.find(at);
+  require(region && region->kind != Kind::heap, Status::not_found);
+  if (base != nullptr) *base = region->address;
+  if (bytes != nullptr) *bytes = region->size;
+}
 
 void allocate_host(void** pointer, std::size_t bytes, unsigned flags) {
-  constexpr unsigned known_flags = 0b111;  // Portable, mapped and write-combined.
+  constexpr unsigned known_flags =
+      driver::host_alloc_portable | driver::host_alloc_mapped | driver::host_alloc_write_combined;
   Device& device = caller::device();
   require(pointer != nullptr && (flags & ~known_flags) == 0);
-  *pointer = pointer_to(reserve(device, bytes, Kind::pinned));
+  *pointer = pointer_to(reserve(device, bytes, Kind::pinned, flags));
 }
 
 void free_host(void* pointer) { free_when_idle(address_of(pointer), Kind::pinned); }
+
+void host_register(void* pointer, std::size_t bytes, unsigned flags) {
+  constexpr unsigned supported_flags = 0b0011;  // Portable and mapped.
+  constexpr unsigned known_flags = 0b1111;      // Also I/O memory and read-only.
+  Device& device = caller::device();
+  require(pointer != nullptr && bytes != 0 && (flags & ~known_flags) == 0);
+  if ((flags & ~supported_flags) != 0) {
+    throw Refusal(Status::not_supported, "the CPU device registers no read-only or I/O memory");
+  }
+  device.memory.adopt(address_of(pointer), bytes);
+}
+
+void host_unregister(void* pointer) {
+  require(pointer != nullptr);
+  require(find(address_of(pointer), Kind::registered).has_value(),
+          Status::host_memory_not_registered);
+  free_when_idle(address_of(pointer), Kind::registered);
+}
+
+// With unified addressing, all page-locked memory is mapped, whatever its flags.
+void host_device_address(Address* address, void* pointer, unsigned flags) {
+  const Address at = address_of(pointer);
+  require((find(at, Kind::pinned) || find(at, Kind::registered)) && flags == 0);
+  pointee(address) = at;
+}
+
+void host_flags(unsigned* flags, void* pointer) {
+  const std::optional<Region> region = find(address_of(pointer), Kind::pinned);
+  require(region.has_value());
+  pointee(flags) = caller::device().memory.flags_of(*region);
+}
 
 void pointer_attribute(void* value, driver::PointerAttribute which, Address at) {
   for (const Device* device : devices()) {
@@ -117,78 +190,20 @@ void pool_free(Address address, driver::Stream on) {
   }
 }
 
-/// One end of a copy.
-struct Endpoint {
-  void* bytes;
-  std::shared_ptr<void> owner;  ///< Null for pageable memory, which only the caller keeps alive.
-  Shadow* shadow = nullptr;
-};
-
-Endpoint on_device(Address address, std::size_t bytes) {
-  Region region = caller::device().memory.holding(address, bytes);
-  return {pointer_to(address), std::move(region.owner), region.shadow};
+void array_create(driver::CudaArray* array, const driver::ArrayDescriptor* descriptor) {
+  Device& device = caller::device();
+  require(array != nullptr);
+  const auto made = std::make_shared<CudaArray>(pointee(descriptor));
+  made->address = reserve(device, made->bytes(), Kind::device);
+  *array = device.arrays.add(made);
 }
 
-Endpoint on_host(const void* pointer, std::size_t bytes) {
-  require(pointer != nullptr);
-  const Address address = address_of(pointer);
-  const bool is_pinned = caller::device().memory.find(address).has_value();
-  return is_pinned ? on_device(address, bytes) : Endpoint{pointer_to(address), nullptr};
+void array_destroy(driver::CudaArray array) {
+  free_when_idle(caller::device().arrays.remove(array)->address, Kind::device);
 }
 
-Endpoint staged(const Endpoint& from, std::size_t bytes) {
-  const auto* first = static_cast<const std::byte*>(from.bytes);
-  const auto snapshot = std::make_shared<std::vector<std::byte>>(first, first + bytes);
-  return {snapshot->data(), snapshot};
-}
-
-Frontier queue_copy(const Endpoint& to, const Endpoint& from, std::size_t bytes,
-                    const std::shared_ptr<Stream>& stream) {
-  return {{caller::device().scheduler.submit(stream, WhenFull::wait, [to, from, bytes] {
-    std::memmove(to.bytes, from.bytes, bytes);
-    if (to.shadow != nullptr)
-      to.shadow->copy(address_of(to.bytes), from.shadow, address_of(from.bytes), bytes);
-    return std::nullopt;
-  })}};
-}
-
-// Pageable bytes are the caller's again on return. As on a GPU, a few are set aside, and for more
-// the call waits its turn in the stream.
-void upload(Address to, const void* from, std::size_t bytes, driver::Stream on) {
-  constexpr std::size_t most_staged = 256 * 1024;
-  const auto stream = caller::stream(on);
-  if (bytes == 0) return;
-  const Endpoint target = on_device(to, bytes);
-  Endpoint source = on_host(from, bytes);
-  if (!source.owner && bytes <= most_staged) source = staged(source, bytes);
-  const Frontier copied = queue_copy(target, source, bytes, stream);
-  if (!source.owner) caller::device().scheduler.wait(copied);
-}
-
-void download(void* to, Address from, std::size_t bytes, driver::Stream on) {
-  const auto stream = caller::stream(on);
-  if (bytes == 0) return;
-  const Endpoint target = on_host(to, bytes);
-  const Frontier copied = queue_copy(target, on_device(from, bytes), bytes, stream);
-  if (!target.owner) caller::device().scheduler.synchronize(copied);
-}
-
-void copy(Address to, Address from, std::size_t bytes, driver::Stream on) {
-  const auto stream = caller::stream(on);
-  if (bytes == 0) return;
-  queue_copy(on_device(to, bytes), on_device(from, bytes), bytes, stream);
-}
-
-void fill(Address to, unsigned char value, std::size_t bytes, driver::Stream on) {
-  const auto stream = caller::stream(on);
-  if (bytes == 0) return;
-  caller::device().scheduler.submit(stream, WhenFull::wait,
-                                    [target = on_device(to, bytes), value, bytes] {
-                                      std::memset(target.bytes, value, bytes);
-                                      if (target.shadow != nullptr)
-                                        target.shadow->mark(address_of(target.bytes), bytes);
-                                      return std::nullopt;
-                                    });
+void array_descriptor(driver::ArrayDescriptor* descriptor, driver::CudaArray array) {
+  pointee(descriptor) = caller::device().arrays.at(array)->descriptor;
 }
 
 }  // namespace
@@ -196,19 +211,26 @@ void fill(Address to, unsigned char value, std::size_t bytes, driver::Stream on)
 void add_memory_calls(driver::Table& table) {
   table.memory_info = entry<memory_info>;
   table.allocate = entry<allocate>;
+  table.allocate_pitched = entry<allocate_pitched>;
+  table.allocate_managed = entry<allocate_managed>;
+  table.attach_managed = entry<attach_managed>;
   table.free = entry<free>;
+  table.address_range = entry<address_range>;
   table.allocate_host = entry<allocate_host>;
   table.free_host = entry<free_host>;
+  table.host_register = entry<host_register>;
+  table.host_unregister = entry<host_unregister>;
+  table.host_device_address = entry<host_device_address>;
+  table.host_flags = entry<host_flags>;
   table.pointer_attribute = entry<pointer_attribute>;
   table.pool_create = entry<pool_create>;
   table.pool_set = entry<pool_set>;
   table.pool_trim = entry<pool_trim>;
   table.pool_allocate = entry<pool_allocate>;
   table.pool_free = entry<pool_free>;
-  table.upload = entry<upload>;
-  table.download = entry<download>;
-  table.copy = entry<copy>;
-  table.fill = entry<fill>;
+  table.array_create = entry<array_create>;
+  table.array_destroy = entry<array_destroy>;
+  table.array_descriptor = entry<array_descriptor>;
 }
 
 }  // namespace cukiln::cpu

@@ -125,6 +125,11 @@ void function_set(driver::Function function, FunctionAttribute which, int value)
   function_at(function)->set(which, value);
 }
 
+void function_set_cache_config(driver::Function function, int config) {
+  function_at(function);
+  require(is_cache_config(config));
+}
+
 void function_occupancy(int* blocks, driver::Function function, int threads,
                         std::size_t shared_bytes) {
   require(threads > 0);
@@ -145,6 +150,7 @@ void add_module_calls(driver::Table& table) {
   table.function_parameter = entry<function_parameter>;
   table.function_attribute = entry<function_attribute>;
   table.function_set = entry<function_set>;
+  table.function_set_cache_config = entry<function_set_cache_config>;
   table.function_occupancy = entry<function_occupancy>;
 }
 

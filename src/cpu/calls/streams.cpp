@@ -44,8 +44,11 @@ void stream_wait(driver::Stream stream, driver::Event event, unsigned flags) {
 void event_create(driver::Event* event, unsigned flags) {
   constexpr unsigned blocking_sync = 1;  // Every wait here blocks.
   Device& device = caller::device();
-  require(event != nullptr && (flags & ~(blocking_sync | driver::event_disable_timing)) == 0);
-  *event = device.events.add(std::make_shared<Event>((flags & driver::event_disable_timing) == 0));
+  const bool is_timed = (flags & driver::event_disable_timing) == 0;
+  const unsigned allowed =
+      blocking_sync | (is_timed ? 0 : driver::event_disable_timing | driver::event_interprocess);
+  require(event != nullptr && (flags & ~allowed) == 0);
+  *event = device.events.add(std::make_shared<Event>(is_timed));
 }
 
 void event_destroy(driver::Event event) { caller::device().events.remove(event); }

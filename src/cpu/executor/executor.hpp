@@ -81,6 +81,10 @@ class Module {
   virtual std::unique_ptr<const Kernel> decode(std::string_view name) const = 0;
 
   virtual std::optional<Region> variable(std::string_view name) const = 0;
+  virtual std::uint64_t constant_bytes() const = 0;
+
+  /// The compute capability that the PTX was written for, such as 80.
+  virtual unsigned target() const = 0;
 };
 
 }  // namespace cukiln::cpu

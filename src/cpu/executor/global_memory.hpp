@@ -11,7 +11,16 @@ namespace cukiln::cpu {
 class Shadow;
 
 /// Each kind is freed in a way of its own.
-enum class MemoryKind : std::uint8_t { device, pinned, variable, constant, heap, workspace };
+enum class MemoryKind : std::uint8_t {
+  device,
+  managed,
+  pinned,
+  registered,
+  variable,
+  constant,
+  heap,
+  workspace,
+};
 
 /// An allocation that kernels may touch. Its device addresses are its host addresses.
 struct Region {

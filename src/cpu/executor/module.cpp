@@ -1,3 +1,5 @@
+#include <charconv>
+
 #include "cpu/executor/decode.hpp"
 #include "cpu/executor/executor.hpp"
 #include "cpu/executor/globals.hpp"
@@ -40,6 +42,21 @@ class LoadedModule final : public Module {
       }
     }
     return std::nullopt;
+  }
+
+  U64 constant_bytes() const override {
+    U64 bytes = 0;
+    for (const ptx::Variable& variable : syntax_.variables) {
+      if (variable.space == Space::constant) bytes += variable.size;
+    }
+    return bytes;
+  }
+
+  unsigned target() const override {
+    const std::string& name = syntax_.target;  // As in "sm_80".
+    unsigned capability = 0;
+    std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), capability);
+    return capability;
   }
 
  private:

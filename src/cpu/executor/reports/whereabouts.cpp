@@ -28,15 +28,23 @@ std::string describe_length(const Target& target) {
                     : format("{} x {}", bytes / element_bytes, element);
 }
 
+const char* name_of(MemoryKind kind) {
+  switch (kind) {
+    case MemoryKind::heap: return "a malloc'd block";
+    case MemoryKind::managed: return "a managed allocation";
+    case MemoryKind::pinned: return "a pinned allocation";
+    case MemoryKind::registered: return "a registered range";
+    default: return "an allocation";
+  }
+}
+
 std::string describe(const Target& target) {
   const Landmark& allocation = target.allocation;
   if (!target.name.empty() && target.pointer == allocation.address) {
     return format("{}, {}", target.name, describe_length(target));
   }
-  const char* kind = allocation.kind == MemoryKind::heap     ? "a malloc'd block"
-                     : allocation.kind == MemoryKind::pinned ? "a pinned allocation"
-                                                             : "an allocation";
-  const std::string text = format("{} of {}", kind, counted(allocation.size, "byte"));
+  const std::string text =
+      format("{} of {}", name_of(allocation.kind), counted(allocation.size, "byte"));
   return target.name.empty() ? text : format("{} that {} points into", text, target.name);
 }
 
