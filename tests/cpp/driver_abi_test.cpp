@@ -265,6 +265,8 @@ std::string signature_of(Result (*)(Parameters...)) {
   return (shape_of<Result>() + ... + (" " + shape_of<Parameters>()));
 }
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // PyCUDA offers some such calls.
+
 TEST(DriverAbi, Signatures) {
 #define EXPECT_SIGNATURE(member, symbol, parameters) \
   EXPECT_EQ(signature_of(Table().member), signature_of(decltype (&::symbol)())) << #symbol;

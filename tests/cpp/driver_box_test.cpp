@@ -1,5 +1,7 @@
 // The conformance suite: wide and two-dimensional fills, box copies and CUDA arrays.
 
+#include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 #include "driver_fixture.hpp"
@@ -153,6 +155,33 @@ TEST_P(DriverConformance, RefusesArraysThatTheManualRulesOut) {
     CudaArray array = nullptr;
     EXPECT_EQ(api.array_create(&array, &asked), Status::invalid_value) << &asked - invalid.data();
   }
+}
+
+class CheckedCpuDriverDeathTest : public DriverTest {
+ protected:
+  /// Exits with a bit for each of four ints that a kernel may read, of which two were written.
+  void report_what_is_written() {
+    setenv("CUKILN_CHECK", "1", 1);
+    start(cpu::table());
+    Address filled = 0;
+    api.allocate(&filled, 4 * sizeof(int));
+    api.fill_rows_16(filled, 3 * sizeof(int), 7, 2, 2, nullptr);
+    const End array = in(new_array({2, 2, 0, int32_format, 1}));
+    const Address copied = on_device({0, 0, 0, 0});
+    copy(api, array, at(filled, 2, 2), 2, 2);
+    copy(api, at(copied, 2, 2), array, 2, 2);
+    int readable = 0;
+    for (int i = 0; i < 4; ++i) {
+      queue_increase(copied + i * sizeof(int), 1, nullptr);
+      if (api.context_synchronize() == Status::success) readable |= 1 << i;
+    }
+    std::_Exit(readable);
+  }
+};
+
+TEST_F(CheckedCpuDriverDeathTest, BoxesCarryWhatIsWrittenAndWhatIsNot) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, as the setting is read once.
+  EXPECT_EXIT(report_what_is_written(), testing::ExitedWithCode(0b1001), "");
 }
 
 }  // namespace

@@ -162,7 +162,7 @@ TEST_F(CpuDriver, FreesOnlyWhatWasAllocatedThatWayAndOnlyOnce) {
 TEST_F(CpuDriver, KernelsStayWithinManagedAndRegisteredMemory) {
   Address managed = 0;
   EXPECT_OK(api.allocate_managed(&managed, 8, attach_global));
-  queue_increase(managed, 1, nullptr, 1, 3);
+  queue_increase(managed + 4, 1, nullptr, 1, 2);
   EXPECT_EQ(api.context_synchronize(), Status::illegal_address);
   EXPECT_TRUE(detail_has("4 bytes past the end of a managed allocation")) << api.fault_detail();
   EXPECT_OK(api.free(managed));
@@ -170,7 +170,7 @@ TEST_F(CpuDriver, KernelsStayWithinManagedAndRegisteredMemory) {
   std::array<int, 3> values{};
   const auto address = reinterpret_cast<Address>(values.data());
   EXPECT_OK(api.host_register(values.data(), 8, 0));
-  queue_increase(address, 1, nullptr, 1, 3);
+  queue_increase(address + 4, 1, nullptr, 1, 2);
   EXPECT_EQ(api.context_synchronize(), Status::illegal_address);
   EXPECT_TRUE(detail_has("4 bytes past the end of a registered range")) << api.fault_detail();
   EXPECT_EQ(values[2], 0);
