@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "compiler/compiler.hpp"
+#include "compiler/object.hpp"
+#include "compiler/sources.hpp"
 
 // The compiler's results as bytes, for the cache. Raise the cache's version with any change here.
 namespace cukiln::compiler {
@@ -37,8 +39,16 @@ auto members(Is<CompiledKernel> auto& kernel) {
   return std::tie(signature, variables_read, variables_written);
 }
 auto members(Is<Image> auto& image) {
-  auto& [code, log, kernels, templates] = image;
-  return std::tie(code, log, kernels, templates);
+  auto& [code, log, kernels, templates, ambiguous, is_relocatable, made_from] = image;
+  return std::tie(code, log, kernels, templates, ambiguous, is_relocatable, made_from);
+}
+auto members(Is<Object> auto& object) {
+  auto& [name, format, bytes, made_from] = object;
+  return std::tie(name, format, bytes, made_from);
+}
+auto members(Is<SourceFile> auto& file) {
+  auto& [name, display_name, text] = file;
+  return std::tie(name, display_name, text);
 }
 auto members(Is<Variable> auto& variable) {
   auto& [symbol, dtype, shape] = variable;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/host_code.hpp"
+#include "compiler/link_options.hpp"
 #include "compiler/log.hpp"
 #include "compiler/probe.hpp"
 #include "compiler/stand_ins.hpp"
@@ -24,11 +25,7 @@ std::string architecture_option(const Target& target, const Options& options) {
   }
   const int nearest = *std::prev(newer);
   if (nearest != target.capability || target.ptx_only) return format("-arch=compute_{}", nearest);
-  for (const char suffix : {'a', 'f'}) {
-    const std::string specific = format("{}{}", nearest, suffix);
-    if (std::ranges::count(options.architectures, specific) != 0) return "-arch=sm_" + specific;
-  }
-  return format("-arch=sm_{}", nearest);
+  return "-arch=sm_" + architecture_name(nearest, options);
 }
 
 std::vector<std::string> nvrtc_options(const Sources& sources, const Options& options,
@@ -61,7 +58,9 @@ std::vector<std::string> nvrtc_options(const Sources& sources, const Options& op
 }  // namespace
 
 Build::Build(const Sources& sources, const Options& options, const Target& target)
-    : source_(forbid_main(sources.main.text)), names_int64_(contains(source_, "int64_t")) {
+    : source_(forbid_main(sources.main.text)),
+      names_int64_(contains(source_, "int64_t")),
+      wants_lto_ir_(options.optimizes_at_link && !target.ptx_only) {
   input_.name = sources.main.name;
   input_.options = nvrtc_options(sources, options, target);
   for (const auto& [name, display_name, text] : sources.headers) {
@@ -69,12 +68,13 @@ Build::Build(const Sources& sources, const Options& options, const Target& targe
     names_int64_ |= contains(text, "int64_t");
   }
   if (sources.includes_others) add_stand_ins();
+  if (options.is_relocatable || options.optimizes_at_link) make_relocatable();
 }
 
 PassOutput Build::run(std::vector<std::string> expressions) {
   while (true) {
     PassOutput output = attempt(expressions);
-    if (output.succeeded) return output;
+    if (output.succeeded) return with_lto_ir(std::move(output));
     if (expressions.empty() || !mentions_probe(output.log)) refuse_source(output.log);
     // Give up as little as possible: the expressions at fault, or else the probes, or else all.
     const auto is_blamed = [&](const std::string& expression) {
@@ -87,20 +87,54 @@ PassOutput Build::run(std::vector<std::string> expressions) {
 
 PassOutput Build::run_requiring(const std::string& required, const std::string& probe) {
   PassOutput output = attempt({required, probe});
-  return output.succeeded ? output : attempt({required});
+  if (!output.succeeded) output = attempt({required});
+  return output.succeeded ? with_lto_ir(std::move(output)) : output;
+}
+
+/// NVRTC gives LTO-IR only in place of PTX, which shows the symbols, so that takes another pass.
+PassOutput Build::with_lto_ir(PassOutput output) const {
+  if (!wants_lto_ir_) return output;
+  PassInput input = input_;
+  input.options.emplace_back("-dlto");
+  PassOutput for_lto = run_nvrtc(input);
+  if (!for_lto.succeeded) refuse_source(for_lto.log);
+  output.binary = std::move(for_lto.binary);
+  return output;
 }
 
 PassOutput Build::attempt(const std::vector<std::string>& expressions) {
   const bool needs_probe = std::ranges::any_of(expressions, mentions_probe);
-  input_.source = source_ + (needs_probe ? probe_text() : "\n\n");
   input_.expressions = expressions;
-  PassOutput output = run_nvrtc(input_);
-  while (!output.succeeded && (add_implicit_headers(output.log) || allow_register(output.log))) {
+  PassOutput output;
+  do {
+    input_.source = source_ + (needs_probe ? probe_text() : "\n\n");
     output = run_nvrtc(input_);
-  }
+  } while (!output.succeeded && (add_implicit_headers(output.log) || allow_register(output.log) ||
+                                 allow_device_runtime(output.log)));
   if (!output.succeeded && names_int64_ && blames_source(output.log))
     return try_long_int64(std::move(output));
   return output;
+}
+
+void Build::make_relocatable() {
+  is_relocatable_ = true;
+  input_.options.emplace_back("-rdc=true");
+}
+
+/// NVRTC declares the device runtime only for relocatable code, and then leaves out the definition
+/// of the `cudaMalloc` that takes any pointer.
+bool Build::allow_device_runtime(std::string_view log) {
+  constexpr std::string_view typed_malloc =
+      "\n\ntemplate <class _Tp> static __inline__ __device__ cudaError_t cudaMalloc(_Tp** __p, "
+      "size_t __n) "
+      "{ return cudaMalloc((void**)__p, __n); }";
+  if (!is_relocatable_ && asks_for_device_runtime(log)) {
+    make_relocatable();
+    return true;
+  }
+  if (!contains(log, "\"cudaMalloc(T **, size_t)") || source_.ends_with(typed_malloc)) return false;
+  source_ += typed_malloc;
+  return true;
 }
 
 /// C++17 dropped the keyword, but nvcc still takes it.

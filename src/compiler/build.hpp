@@ -26,7 +26,13 @@ class Build {
   /// is left to the caller to report.
   PassOutput run_requiring(const std::string& required, const std::string& probe);
 
+  /// Whether what it gave has to be linked: the options say so, or it calls the device runtime.
+  bool is_relocatable() const { return is_relocatable_; }
+
  private:
+  PassOutput with_lto_ir(PassOutput output) const;
+  void make_relocatable();
+  bool allow_device_runtime(std::string_view log);
   PassOutput attempt(const std::vector<std::string>& expressions);
   bool add_implicit_headers(std::string_view log);
   bool allow_register(std::string_view log);
@@ -36,6 +42,8 @@ class Build {
   PassInput input_;
   std::string source_;
   bool names_int64_;
+  bool wants_lto_ir_;
+  bool is_relocatable_ = false;
   std::set<std::string_view> implicit_headers_;
 };
 

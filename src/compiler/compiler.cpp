@@ -1,25 +1,24 @@
 #include "compiler/compiler.hpp"
 
 #include <algorithm>
+#include <variant>
 
-#include "compiler/annotation.hpp"
-#include "compiler/archive.hpp"
-#include "compiler/build.hpp"
-#include "compiler/cache.hpp"
 #include "compiler/discovery.hpp"
-#include "compiler/options.hpp"
+#include "compiler/link_options.hpp"
+#include "compiler/linking.hpp"
 #include "compiler/source_text.hpp"
-#include "compiler/sources.hpp"
-#include "compiler/stand_ins.hpp"
+#include "compiler/unit.hpp"
 #include "cukiln/error.hpp"
 #include "support/encoding.hpp"
 #include "support/files.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
-#include "toolkit/toolkit.hpp"
 
 namespace cukiln::compiler {
 namespace {
+
+using Path = std::filesystem::path;
+using Input = std::variant<Unit, Object>;
 
 /// A user's name goes into a line of code, where it must stay one name.
 void require_plausible(std::string_view name, std::string_view kind) {
@@ -30,51 +29,146 @@ void require_plausible(std::string_view name, std::string_view kind) {
   }
 }
 
+std::string read_input(const Path& file) {
+  std::error_code why_not;
+  auto bytes = read_file(file, why_not);
+  if (!bytes) {
+    fail<CompileError>("Cannot read {}: {}.", printable_name(file.string()),
+                       to_valid_utf8(why_not.message()));
+  }
+  return std::move(*bytes);
+}
+
+Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+
+template <class T>
+void append(std::vector<T>& items, const std::vector<T>& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
+/// A source's own options come on top of those of the whole link.
+CompileOptions options_for_source(CompileOptions own, const CompileOptions& shared) {
+  own.options.insert(own.options.begin(), shared.options.begin(), shared.options.end());
+  own.options.emplace_back("-rdc=true");
+  append(own.include_dirs, shared.include_dirs);
+  own.headers.insert(shared.headers.begin(), shared.headers.end());
+  return own;
+}
+
+Input take_input(LinkInput input, std::size_t position, const CompileOptions& shared) {
+  const Path* const file = std::get_if<Path>(&input.content);
+  std::string& name = input.options.name;
+  if (name.empty() && file != nullptr) name = file->string();
+  const std::string shown = name.empty() ? format("input {}", position) : printable_name(name);
+  Object object = file != nullptr
+                      ? identify(shown, read_input(*file), *file)
+                      : identify(shown, std::get<std::string>(std::move(input.content)));
+  if (object.format != Format::source) return object;
+  if (name.empty()) name = format("input{}.cu", position);
+  return Unit(object.bytes, file != nullptr ? folder_of(*file) : "",
+              options_for_source(std::move(input.options), shared));
+}
+
+Object object_from(const Unit& unit, const Image& image) {
+  Object object = identify(unit.name(), image.code);
+  object.made_from = image.made_from;
+  return object;
+}
+
+/// Puts the kernels that a source describes before those of which only the symbols are known.
+void describe_kernels(Image& linked, const std::vector<Image>& compiled) {
+  std::vector<CompiledKernel> rest = std::exchange(linked.kernels, {});
+  for (const Image& image : compiled) {
+    for (const CompiledKernel& kernel : image.kernels) {
+      const auto is_it = [&](const CompiledKernel& other) {
+        return other.signature.symbol == kernel.signature.symbol;
+      };
+      if (std::erase_if(rest, is_it) != 0) linked.kernels.push_back(kernel);
+    }
+  }
+  append(linked.kernels, rest);
+}
+
+/// An instance's image has its own copy of every input's variables, and only PTX shows which.
+void list_all_variables(CompiledKernel& kernel, const std::vector<Object>& objects) {
+  for (const Object& object : objects) {
+    if (!object.ptx().empty()) continue;
+    refuse_instance(kernel.signature,
+                    format("it would get its own copy of any variables in {}", object.name));
+  }
+  list_variables(kernel, merge_ptx(objects));
+}
+
 }  // namespace
 
 struct Program::Inputs {
-  Inputs(std::string_view source, const std::filesystem::path& folder, CompileOptions given)
-      : options(parse_options(given.options)) {
-    HeaderSearch search{folder, given.headers, std::move(given.include_dirs), options.pre_includes};
-    std::ranges::copy(options.include_dirs, std::back_inserter(search.include_dirs));
-    sources = gather_sources(source, printable_name(given.name), search);
+  std::string name;
+  std::vector<Input> all;
+  Options options;  ///< For linking.
+
+  static std::unique_ptr<Inputs> of(Unit unit) {
+    auto inputs = std::make_unique<Inputs>(Inputs{unit.name(), {}, unit.options()});
+    inputs->all.emplace_back(std::move(unit));
+    return inputs;
   }
 
-  /// Everything that can change the answer to `question`.
-  std::string cache_key(const Target& target, std::string_view question) const {
-    Writer key;
-    key.write(question, target, toolkit::current().identity, built_in_headers_digest(),
-              options.for_nvrtc, options.architectures, sources.pre_includes, sources.main.name,
-              sources.main.text);
-    for (const auto& [name, display_name, text] : sources.headers) {
-      key.write(name, display_name, text);
+  std::vector<const Unit*> units() const {
+    std::vector<const Unit*> found;
+    for (const Input& input : all) {
+      if (const Unit* unit = std::get_if<Unit>(&input)) found.push_back(unit);
     }
-    return std::move(key.bytes);
+    return found;
   }
 
-  /// The answer to `question` from the cache, or else from `work`, which is given a Build.
-  template <class Result, class Work>
-  Result answer(const Target& target, std::string_view question, Work work) const {
-    const auto cache = sources.has_computed_include ? std::nullopt : Cache::of_this_user();
-    const std::string key = cache_key(target, question);
-    if (const auto stored = cache ? cache->load(key) : std::nullopt) {
-      return Reader(*stored).read<Result>();
+  /// What the linker is given, where `compiled` has an image for each source.
+  std::vector<Object> objects(const std::vector<Image>& compiled, const Target& target) const {
+    std::vector<Object> found;
+    auto image = compiled.begin();
+    for (const Input& input : all) {
+      const Unit* unit = std::get_if<Unit>(&input);
+      found.push_back(unit != nullptr ? object_from(*unit, *image++)
+                                      : prepare(std::get<Object>(input), options, target));
     }
-    Build build(sources, options, target);
-    Result result = work(build);
-    if constexpr (std::is_same_v<Result, Image>) {
-      if (target.ptx_only && target.line_info) annotate(result, sources);
-    }
-    if (cache) {
-      Writer entry;
-      entry.write(result);
-      cache->store(key, entry.bytes);
-    }
-    return result;
+    return found;
   }
 
-  Options options;
-  Sources sources;
+  Image link(std::vector<Image> compiled, const Target& target) const {
+    if (compiled.size() == 1 && !compiled[0].is_relocatable) return std::move(compiled[0]);
+    Image linked = compiler::link(objects(compiled, target), options, target);
+    describe_kernels(linked, compiled);
+    std::vector<std::string> logs;
+    for (const Image& image : compiled) {
+      logs.push_back(image.log);
+      for (const std::string& known : image.templates) {
+        if (std::ranges::count(linked.templates, known) == 0) linked.templates.push_back(known);
+      }
+    }
+    logs.push_back(linked.log);
+    std::erase(logs, "");
+    linked.log = join(logs, "\n");
+    return linked;
+  }
+
+  /// An image of each source. That of `chosen` holds the instance `expression`.
+  std::vector<Image> compile(const Target& target, const Unit* chosen = nullptr,
+                             std::string_view expression = "") const {
+    std::vector<Image> compiled;
+    for (const Unit* unit : units()) {
+      compiled.push_back(unit == chosen ? unit->instantiate(target, expression)
+                                        : unit->compile(target));
+    }
+    return compiled;
+  }
+
+  /// The position among the sources of the first that declares a template, or else 0.
+  std::size_t declarer_of(std::string_view expression, const Target& target) const {
+    const std::vector<const Unit*> sources = units();
+    const std::string_view wanted = trim(expression.substr(0, expression.find('<')));
+    for (std::size_t i = 0; sources.size() > 1 && i < sources.size(); ++i) {
+      if (std::ranges::count(sources[i]->compile(target).templates, wanted) != 0) return i;
+    }
+    return 0;
+  }
 };
 
 Program::Program(std::unique_ptr<const Inputs> inputs) : inputs_(std::move(inputs)) {}
@@ -83,43 +177,62 @@ Program::~Program() = default;
 
 std::shared_ptr<const Program> Program::from_text(std::string_view source, CompileOptions options) {
   if (options.name.empty()) options.name = "kernel.cu";
-  auto inputs = std::make_unique<Inputs>(source, "", std::move(options));
-  return std::shared_ptr<const Program>(new Program(std::move(inputs)));
+  return std::shared_ptr<const Program>(
+      new Program(Inputs::of(Unit(source, "", std::move(options)))));
 }
 
-std::shared_ptr<const Program> Program::from_file(const std::filesystem::path& file,
-                                                  CompileOptions options) {
-  std::error_code why_not;
-  const auto source = read_file(file, why_not);
-  if (!source) {
-    fail<CompileError>("Cannot read {}: {}.", printable_name(file.string()),
-                       to_valid_utf8(why_not.message()));
-  }
+std::shared_ptr<const Program> Program::from_file(const Path& file, CompileOptions options) {
   if (options.name.empty()) options.name = file.string();
-  const std::filesystem::path folder = file.has_parent_path() ? file.parent_path() : ".";
-  auto inputs = std::make_unique<Inputs>(*source, folder, std::move(options));
+  Unit unit(read_input(file), folder_of(file), std::move(options));
+  return std::shared_ptr<const Program>(new Program(Inputs::of(std::move(unit))));
+}
+
+std::shared_ptr<const Program> Program::from_inputs(std::vector<LinkInput> given,
+                                                    const CompileOptions& options) {
+  if (given.empty()) throw ArgumentError("There is nothing to link: give at least one input.");
+  auto inputs = std::make_unique<Inputs>();
+  inputs->name = options.name.empty() ? "the linked module" : printable_name(options.name);
+  inputs->options = parse_options(options.options);
+  for (LinkInput& input : given) {
+    inputs->all.push_back(take_input(std::move(input), inputs->all.size() + 1, options));
+  }
+  if (inputs->units().empty()) require_link_options(inputs->options);
+  for (const Unit* unit : inputs->units())
+    append(inputs->options.architectures, unit->options().architectures);
   return std::shared_ptr<const Program>(new Program(std::move(inputs)));
 }
 
-const std::string& Program::name() const { return inputs_->sources.main.name; }
+const std::string& Program::name() const { return inputs_->name; }
+
+bool Program::has_source() const { return !inputs_->units().empty(); }
 
 Image Program::compile(const Target& target) const {
-  return inputs_->answer<Image>(
-      target, "kernels", [&](Build& build) { return compile_kernels(build, inputs_->sources); });
+  return inputs_->link(inputs_->compile(target), target);
 }
 
 Image Program::instantiate(const Target& target, std::string_view expression) const {
   require_plausible(expression, "kernel");
-  return inputs_->answer<Image>(target, format("instance {}", expression), [&](Build& build) {
-    return compile_instance(build, inputs_->sources, expression);
-  });
+  const std::size_t position = inputs_->declarer_of(expression, target);
+  const Unit* const chosen = inputs_->units().at(position);
+  std::vector<Image> compiled = inputs_->compile(target, chosen, expression);
+  CompiledKernel kernel = compiled[position].kernels.at(0);
+  if (inputs_->all.size() > 1) list_all_variables(kernel, inputs_->objects(compiled, target));
+  Image image = inputs_->link(std::move(compiled), target);
+  image.kernels = {std::move(kernel)};
+  return image;
 }
 
 Variable Program::describe_variable(const Target& target, std::string_view name) const {
   require_plausible(name, "variable");
-  return inputs_->answer<Variable>(target, format("variable {}", name), [&](Build& build) {
-    return find_variable(build, inputs_->sources, name);
-  });
+  std::optional<Variable> declared;
+  for (const Unit* unit : inputs_->units()) {
+    const auto variable = unit->describe_variable(target, name);
+    if (variable && variable->dtype.size != 0) return *variable;
+    if (variable) declared = variable;  // Another source may complete its type.
+  }
+  if (declared) return *declared;
+  if (inputs_->units().size() < inputs_->all.size()) return {variable_symbol(name), {}, {}};
+  fail<ArgumentError>("{} has no __device__ or __constant__ variable {:?}.", inputs_->name, name);
 }
 
 }  // namespace cukiln::compiler

@@ -8,6 +8,7 @@
 
 #include "compiler/types.hpp"
 #include "cukiln/compile_options.hpp"
+#include "cukiln/link_input.hpp"
 
 namespace cukiln::compiler {
 
@@ -32,27 +33,38 @@ struct Image {
   std::string log;                      ///< Warnings.
   std::vector<CompiledKernel> kernels;  ///< In source order where that is known.
   std::vector<std::string> templates;   ///< Names of kernel templates that the source declares.
+  /// Symbols that several inputs of a link define, some of them privately.
+  std::vector<std::string> ambiguous = {};
+  bool is_relocatable = false;  ///< It has yet to be linked. Never so of what a Program gives.
+  std::string made_from = {};   ///< The PTX of a relocatable image that is not PTX itself.
 };
 
-/// A source with its options and the text of the user's headers, as they were when it was made:
-/// what is compiled from it later agrees with what was compiled first. Safe to share by threads.
+/// A source, or the inputs of a link, with the options and the text of the user's headers as they
+/// were when it was made: what is compiled from it later agrees with what was compiled first. Safe
+/// to share by threads.
 class Program {
  public:
   static std::shared_ptr<const Program> from_text(std::string_view source, CompileOptions options);
   static std::shared_ptr<const Program> from_file(const std::filesystem::path& file,
                                                   CompileOptions options);
+  static std::shared_ptr<const Program> from_inputs(std::vector<LinkInput> given,
+                                                    const CompileOptions& options);
   ~Program();
 
   /// The file name that messages show.
   const std::string& name() const;
 
-  /// Every kernel that the source defines.
+  /// Whether any of it is CUDA C++, which `instantiate` needs.
+  bool has_source() const;
+
+  /// Every kernel that it defines.
   Image compile(const Target& target) const;
 
   /// An image whose only listed kernel is `expression`, such as "ns::fill<float>".
   Image instantiate(const Target& target, std::string_view expression) const;
 
-  /// A variable of the image that `compile` gives. Throws ArgumentError if there is none.
+  /// A variable of the image that `compile` gives, with a dtype of size 0 if no source
+  /// declares it. Throws ArgumentError if there can be none.
   Variable describe_variable(const Target& target, std::string_view name) const;
 
  private:
@@ -62,8 +74,8 @@ class Program {
   std::unique_ptr<const Inputs> inputs_;
 };
 
-/// For the end of the process, when NVRTC's static objects are about to be destroyed. Waits for
-/// compiles in flight; one that another thread starts later never returns.
+/// For the end of the process, when the compilers' static objects are about to be destroyed. Waits
+/// for compiles in flight; one that another thread starts later never returns.
 void stop_compiling_on_other_threads();
 
 }  // namespace cukiln::compiler

@@ -8,6 +8,7 @@
 #include "compiler/ptx_symbols.hpp"
 #include "compiler/spelling.hpp"
 #include "cukiln/error.hpp"
+#include "ptx/linker.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
 
@@ -90,9 +91,15 @@ bool is_fully_typed(const Signature& kernel) {
          });
 }
 
-Image image_from(PassOutput& output) {
-  return {
-      std::move(output.cubin.empty() ? output.ptx : output.cubin), users_part(output.log), {}, {}};
+Image image_from(PassOutput& output, const Build& build) {
+  Image image{std::move(output.binary), users_part(output.log), {}, {}};
+  image.is_relocatable = build.is_relocatable();
+  if (image.code.empty()) {
+    image.code = std::move(output.ptx);
+  } else if (image.is_relocatable) {
+    image.made_from = std::move(output.ptx);
+  }
+  return image;
 }
 
 bool lists(const std::vector<Signature>& kernels, const std::string& symbol) {
@@ -166,7 +173,7 @@ Image compile_kernels(Build& build, const Sources& sources) {
     kernels.push_back(std::move(kernel));
   }
 
-  Image image = image_from(output);
+  Image image = image_from(output, build);
   for (Signature& kernel : kernels) image.kernels.push_back({std::move(kernel), {}, {}});
   for (const KernelDeclaration& declaration : declarations) {
     if (declaration.is_template) add_unique(image.templates, declaration.name);
@@ -191,33 +198,43 @@ Image compile_instance(Build& build, const Sources& sources, std::string_view ex
   if (kernel.signature.name == kernel.signature.symbol) kernel.signature.name = expression;
   adopt_types(kernel.signature, output, kernel_probe(address));
   guess_names(kernel.signature, declarations_in(sources));
-  for (const UsedVariable& variable : variables_used(output.ptx, kernel.signature.symbol)) {
-    if (variable.points_to_variable) {
-      refuse(
-          format("it would get its own copy of {}, which points to another variable. "
-                 "Instantiate it in the source: template __global__ void {};",
-                 variable.symbol, kernel.signature.text()));
-    }
-    kernel.variables_read.push_back(variable.symbol);
-    if (!variable.is_constant) kernel.variables_written.push_back(variable.symbol);
-  }
-  Image image = image_from(output);
+  list_variables(kernel, output.ptx);
+  Image image = image_from(output, build);
   image.kernels.push_back(std::move(kernel));
   return image;
 }
 
-Variable find_variable(Build& build, const Sources& sources, std::string_view name) {
+std::optional<Variable> find_variable(Build& build, std::string_view name) {
   const std::string address = format("&{}", name);
   const std::string probe = variable_probe(name);
   const PassOutput output = build.run_requiring(address, probe);
   std::optional<Variable> variable;
   if (output.symbols.contains(probe)) variable = read_variable_probe(output.symbols.at(probe));
-  if (!variable) {
-    fail<ArgumentError>("{} has no __device__ or __constant__ variable {:?}.", sources.main.name,
-                        name);
+  if (variable) variable->symbol = output.symbols.at(address);
+  return variable;
+}
+
+void list_variables(CompiledKernel& kernel, std::string_view ptx) {
+  kernel.variables_read.clear();
+  kernel.variables_written.clear();
+  for (const UsedVariable& variable : variables_used(ptx, kernel.signature.symbol)) {
+    const std::string_view name = ptx::original_name(variable.symbol);
+    if (variable.points_to_variable || name != variable.symbol) {
+      refuse_instance(kernel.signature,
+                      format("it would get its own copy of {}, which {}", name,
+                             variable.points_to_variable ? "points to another variable"
+                                                         : "several inputs define"));
+    }
+    kernel.variables_read.push_back(variable.symbol);
+    if (!variable.is_constant) kernel.variables_written.push_back(variable.symbol);
   }
-  variable->symbol = output.symbols.at(address);
-  return *variable;
+}
+
+void refuse_instance(const Signature& kernel, std::string_view reason) {
+  fail<CompileError>(
+      "{} cannot be instantiated on request: {}. Instantiate it in the source: template __global__ "
+      "void {};",
+      kernel.name, reason, kernel.text());
 }
 
 }  // namespace cukiln::compiler

@@ -2,8 +2,8 @@
 
 namespace cukiln::compiler {
 
-/// Held while a thread is inside NVRTC, so that the process does not destroy NVRTC's static objects
-/// under it. See `stop_compiling_on_other_threads`.
+/// Held while a thread is inside NVRTC, libNVVM or nvJitLink, so that the process does not destroy
+/// their static objects under it. See `stop_compiling_on_other_threads`.
 class CompileInFlight {
  public:
   CompileInFlight();
@@ -12,8 +12,8 @@ class CompileInFlight {
   ~CompileInFlight();
 };
 
-/// Makes `exit` wait for compiles in flight. Exit handlers run newest first and NVRTC registers its
-/// own as it goes, so call this before each compile.
+/// Makes `exit` wait for compiles in flight. Exit handlers run newest first and those libraries
+/// register their own as they go, so call this before each compile.
 void hold_exit_for_compiles();
 
 }  // namespace cukiln::compiler

@@ -5,6 +5,7 @@
 
 #include "compiler/log.hpp"
 #include "compiler/tokens.hpp"
+#include "ptx/linker.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
 
@@ -12,8 +13,6 @@ namespace cukiln::compiler {
 namespace {
 
 constexpr std::string_view main_guard = R"(static_assert(false, "main() is host code"); )";
-
-constexpr const char* launch = "a <<< >>> launch";
 
 constexpr std::string_view host_headers =
     "iostream fstream sstream iomanip ostream istream vector string map set list deque queue stack "
@@ -29,11 +28,6 @@ constexpr std::string_view host_functions =
     "exit fprintf fopen fclose fread fwrite fflush sprintf snprintf scanf puts rand srand time "
     "calloc realloc atoi atof stderr stdout cout std::cout std::cerr std::vector std::string";
 
-bool is_runtime_call(std::string_view name) {
-  const bool has_prefix = name.size() > 4 && name.starts_with("cuda");
-  return has_prefix && name[4] >= 'A' && name[4] <= 'Z';
-}
-
 std::vector<std::string> host_code_in(std::string_view log) {
   std::vector<std::string> found;
   const auto note = [&](std::string what) {
@@ -43,10 +37,9 @@ std::vector<std::string> host_code_in(std::string_view log) {
     if (contains(log, format("source file \"{}\"", header))) note(format("<{}>", header));
   }
   if (contains(log, "\"main() is host code\"")) note("main()");
-  if (contains(log, "<<<") || contains(log, "kernel launch")) note(launch);
   if (contains(log, "marked as a __host__ function")) note("a __host__ function");
   for (const std::string& name : missing_names(log)) {
-    if (is_runtime_call(name) || is_one_of(name, host_functions)) note(name);
+    if (ptx::is_device_runtime(name) || is_one_of(name, host_functions)) note(name);
   }
   return found;
 }
@@ -71,6 +64,12 @@ std::string forbid_main(std::string source) {
 
 std::string restore_main(std::string_view log) { return replace_all(log, main_guard, ""); }
 
+bool asks_for_device_runtime(std::string_view log) {
+  return contains(log, "kernel launch") || contains(log, "Unresolved extern function 'cuda") ||
+         contains(log, "Unresolved extern function '__cuda") ||
+         std::ranges::any_of(missing_names(log), ptx::is_device_runtime);
+}
+
 std::string explain_host_code(std::string_view log) {
   for (const std::string_view header : split(device_library_headers, ' ')) {
     if (contains(log, format("source file \"{}\"", header))) {
@@ -82,11 +81,10 @@ std::string explain_host_code(std::string_view log) {
   }
   const std::vector<std::string> found = host_code_in(log);
   if (found.empty()) return "";
-  const bool launches = std::ranges::count(found, launch) != 0;
   return format(
       "\n\nThis source has host code: {}. cukiln compiles only device code, and your program "
-      "launches it. Remove the host code, or put it under #ifndef __CUDACC_RTC__.{}",
-      join(found, ", "), launches ? " Launches from device code are not supported either." : "");
+      "launches it. Remove the host code, or put it under #ifndef __CUDACC_RTC__.",
+      join(found, ", "));
 }
 
 }  // namespace cukiln::compiler

@@ -1,6 +1,7 @@
 #include "compiler/nvrtc_pass.hpp"
 
 #include "compiler/exit_gate.hpp"
+#include "compiler/library_calls.hpp"
 #include "cukiln/error.hpp"
 #include "support/encoding.hpp"
 #include "support/format.hpp"
@@ -38,15 +39,18 @@ class NvrtcProgram {
     for (const std::string& expression : input.expressions) {
       check(api_.add_name_expression(program_, expression.c_str()));
     }
-    std::vector<const char*> options;
-    options.reserve(input.options.size());
-    for (const std::string& option : input.options) options.push_back(option.c_str());
+    const std::vector<const char*> options = c_strings(input.options);
     return api_.compile_program(program_, static_cast<int>(options.size()), options.data());
   }
 
-  std::string log() const { return text(api_.get_program_log_size, api_.get_program_log); }
-  std::string ptx() const { return text(api_.get_ptx_size, api_.get_ptx); }
-  std::string cubin() const { return bytes(api_.get_cubin_size, api_.get_cubin); }
+  std::string log() const {
+    return fetch_text(program_, api_.get_program_log_size, api_.get_program_log);
+  }
+  std::string ptx() const { return fetch_text(program_, api_.get_ptx_size, api_.get_ptx); }
+  std::string cubin() const { return fetch_bytes(program_, api_.get_cubin_size, api_.get_cubin); }
+  std::string lto_ir() const {
+    return fetch_bytes(program_, api_.get_lto_ir_size, api_.get_lto_ir);
+  }
 
   std::string symbol(const std::string& expression) const {
     const char* symbol = nullptr;
@@ -55,20 +59,6 @@ class NvrtcProgram {
   }
 
  private:
-  std::string bytes(auto get_size, auto get) const {
-    std::size_t size = 0;
-    check(get_size(program_, &size));
-    std::string result(size, '\0');
-    if (size != 0) check(get(program_, result.data()));
-    return result;
-  }
-
-  std::string text(auto get_size, auto get) const {
-    std::string result = bytes(get_size, get);
-    std::erase(result, '\0');
-    return result;
-  }
-
   const Nvrtc& api_ = toolkit::nvrtc();
   Nvrtc::Program* program_ = nullptr;
 };
@@ -92,11 +82,19 @@ PassOutput run_nvrtc(const PassInput& input) {
   }
   output.succeeded = true;
   output.ptx = program.ptx();
-  output.cubin = program.cubin();
+  output.binary = output.ptx.empty() ? program.lto_ir() : program.cubin();
   for (const std::string& expression : input.expressions) {
     output.symbols[expression] = program.symbol(expression);
   }
   return output;
+}
+
+unsigned nvrtc_minor_version() {
+  const CompileInFlight in_flight;
+  int major = 0;
+  int minor = 0;
+  check(toolkit::nvrtc().version(&major, &minor));
+  return minor;
 }
 
 std::vector<int> supported_capabilities() {

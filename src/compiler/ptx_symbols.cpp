@@ -1,52 +1,19 @@
 #include "compiler/ptx_symbols.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <map>
 #include <set>
 
-#include "compiler/tokens.hpp"
-#include "support/strings.hpp"
+#include "ptx/outline.hpp"
 
 namespace cukiln::compiler {
 namespace {
 
-/// A line at the margin without its linkage, such as ".entry k(".
-std::string_view without_linkage(std::string_view line) {
-  for (const std::string_view linkage : {".visible ", ".weak ", ".common "}) {
-    if (line.starts_with(linkage)) line.remove_prefix(linkage.size());
-  }
-  return line;
-}
+using ptx::Declaration;
 
-std::optional<std::string_view> entry_begun_by(std::string_view line) {
-  constexpr std::string_view keyword = ".entry ";
-  if (!line.starts_with(keyword)) return std::nullopt;
-  line.remove_prefix(keyword.size());
-  return trim(line.substr(0, line.find('(')));
-}
-
-struct Definition {
-  std::string_view symbol;
-  bool is_constant;
-  std::vector<std::string_view> addresses;  ///< The symbols in its initialiser.
-};
-
-std::vector<std::string_view> identifiers_in(std::string_view text) {
-  std::vector<std::string_view> identifiers;
-  for (const Token& token : tokenize(text)) {
-    if (token.is_identifier()) identifiers.push_back(token.text);
-  }
-  return identifiers;
-}
-
-/// Reads ".global .align 4 .b8 table[12] = {1, 2};".
-std::optional<Definition> variable_defined_by(std::string_view line) {
-  const bool is_constant = line.starts_with(".const ");
-  if (!is_constant && !line.starts_with(".global ")) return std::nullopt;
-  const std::size_t end = std::min(line.find_first_of("[=;"), line.size());
-  const std::string_view head = trim(line.substr(0, end));
-  return Definition{head.substr(head.rfind(' ') + 1), is_constant,
-                    identifiers_in(line.substr(end))};
+Definition::Binding binding_of(ptx::Linkage linkage) {
+  if (linkage == ptx::Linkage::local) return Definition::Binding::local;
+  return linkage == ptx::Linkage::visible ? Definition::Binding::strong : Definition::Binding::weak;
 }
 
 bool is_users(std::string_view symbol) {
@@ -57,44 +24,51 @@ bool is_users(std::string_view symbol) {
 
 }  // namespace
 
+std::vector<Definition> definitions_in_ptx(std::string_view ptx) {
+  std::vector<Definition> found;
+  for (const Declaration& declaration : ptx::outline(ptx).declarations) {
+    if (!declaration.is_definition) continue;
+    found.push_back({std::string(declaration.name), binding_of(declaration.linkage),
+                     declaration.kind == Declaration::Kind::kernel});
+  }
+  return found;
+}
+
 std::vector<std::string> entry_symbols(std::string_view ptx) {
   std::vector<std::string> symbols;
-  for (const std::string_view line : split(ptx, '\n')) {
-    const auto symbol = entry_begun_by(without_linkage(line));
-    if (symbol && std::ranges::count(symbols, *symbol) == 0) symbols.emplace_back(*symbol);
+  for (Definition& definition : definitions_in_ptx(ptx)) {
+    if (definition.is_kernel) symbols.push_back(std::move(definition.symbol));
   }
   return symbols;
 }
 
 std::vector<UsedVariable> variables_used(std::string_view ptx, std::string_view entry) {
-  std::vector<Definition> definitions;
-  std::set<std::string_view> mentioned;
-  bool is_reachable = false;
-  for (std::string_view line : split(ptx, '\n')) {
-    line = without_linkage(line);
-    if (auto definition = variable_defined_by(line)) {
-      definitions.push_back(std::move(*definition));
-    } else if (const auto symbol = entry_begun_by(line)) {
-      is_reachable = symbol == entry;
-    } else if (line.starts_with(".func") || line.starts_with(".section")) {
-      is_reachable = line.starts_with(".func");
-    } else if (is_reachable) {
-      // Only operands count: a part of an opcode, such as "global", may be a variable's name too.
-      const std::size_t operands = std::min(line.find_first_of(",["), line.size());
-      for (const auto name : identifiers_in(line.substr(operands))) mentioned.insert(name);
+  const ptx::Outline outline = ptx::outline(ptx);
+  std::map<std::string_view, const Declaration*> variables;
+  std::vector<std::string_view> mentioned;
+  for (const Declaration& declaration : outline.declarations) {
+    if (declaration.kind == Declaration::Kind::function || declaration.name == entry) {
+      std::ranges::copy(declaration.mentions, std::back_inserter(mentioned));
+    } else if (declaration.is_definition &&
+               (declaration.space == ".global" || declaration.space == ".const")) {
+      variables.emplace(declaration.name, &declaration);
     }
   }
-  // A variable can also be reached through another's initialiser, which always comes after it.
+  const auto is_users_variable = [&](std::string_view name) {
+    return is_users(name) && variables.contains(name);
+  };
   std::vector<UsedVariable> used;
-  for (auto definition = definitions.rbegin(); definition != definitions.rend(); ++definition) {
-    const auto& [symbol, is_constant, addresses] = *definition;
-    if (!mentioned.contains(symbol)) continue;
-    mentioned.insert(addresses.begin(), addresses.end());
-    const bool points_to_variable = std::ranges::any_of(addresses, [&](std::string_view target) {
-      return is_users(target) && std::ranges::count(definitions, target, &Definition::symbol) != 0;
-    });
+  std::set<std::string_view> seen;
+  for (std::size_t next = 0; next != mentioned.size();) {
+    const std::string_view symbol = mentioned[next++];
+    if (!variables.contains(symbol) || !seen.insert(symbol).second) continue;
+    const Declaration& variable = *variables.at(symbol);
+    // A variable can also be reached through another's initialiser.
+    const std::vector<std::string_view>& addresses = variable.mentions;
+    std::ranges::copy(addresses, std::back_inserter(mentioned));
+    const bool points_to_variable = std::ranges::any_of(addresses, is_users_variable);
     if (is_users(symbol) && (addresses.empty() || points_to_variable)) {
-      used.push_back({std::string(symbol), is_constant, points_to_variable});
+      used.push_back({std::string(symbol), variable.space == ".const", points_to_variable});
     }
   }
   return used;

@@ -4,8 +4,12 @@
 #include <string_view>
 #include <vector>
 
-// Finds symbols in PTX as NVRTC lays it out. It takes no parser, so no instruction is too new.
+#include "compiler/binaries.hpp"
+
+// Finds symbols in PTX. It takes only an outline, so no instruction is too new.
 namespace cukiln::compiler {
+
+std::vector<Definition> definitions_in_ptx(std::string_view ptx);
 
 /// The kernels that `ptx` defines.
 std::vector<std::string> entry_symbols(std::string_view ptx);

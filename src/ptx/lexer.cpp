@@ -50,6 +50,10 @@ void Lexer::skip_blanks_and_comments() {
   for (;;) {
     skip(rest_.find_first_not_of(" \t\r\n\f\v"));
     if (rest_.starts_with("//")) {
+      if (rest_.starts_with(input_heading)) {
+        input_ = rest_.substr(0, rest_.find('\n')).substr(input_heading.size());
+        line_ = 0;
+      }
       skip(rest_.find('\n'));
     } else if (rest_.starts_with("/*")) {
       const std::size_t end = rest_.find("*/", 2);

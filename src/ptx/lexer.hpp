@@ -16,7 +16,13 @@ struct Token {
 /// Splits PTX into tokens (ISA 4), with one token of lookahead.
 class Lexer {
  public:
+  /// In linked text, the comment that names the next input. Lines are counted afresh after it.
+  static constexpr std::string_view input_heading = "// Linked by cukiln from ";
+
   explicit Lexer(std::string_view text);
+
+  /// The input that the next token was linked from, if any.
+  std::string_view input() const { return input_; }
 
   const Token& peek() const { return token_; }
   bool at(Token::Kind kind) const { return token_.kind == kind; }
@@ -42,6 +48,7 @@ class Lexer {
   Token scan();
 
   std::string_view rest_;
+  std::string_view input_;
   std::uint32_t line_ = 1;
   Token token_;
 };

@@ -95,6 +95,7 @@ class Parser {
       const Token name = lexer_.peek();
       Variable variable = parse_variable(lexer_, nullptr, *space, specifiers);
       variable.is_extern = is_extern;
+      variable.is_at_module_scope = true;
       define(name, Kind::module_variable, module_.variables, std::move(variable),
              [](const Variable& candidate) { return !candidate.is_extern; });
     } while (lexer_.accept(","));
@@ -117,6 +118,7 @@ class Parser {
   void function() {
     Function function;
     Scopes scopes(function);
+    function.input = lexer_.input();
     function.line = lexer_.peek().line;
     function.is_kernel = lexer_.next().text == ".entry";
     if (!function.is_kernel) function.result_count = parameters(function, scopes);

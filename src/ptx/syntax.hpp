@@ -79,6 +79,7 @@ struct Variable {
   std::uint64_t size = 0;
   std::uint32_t alignment = 1;
   bool is_extern = false;
+  bool is_at_module_scope = false;
   std::vector<Initializer> initializers;
   std::optional<Operand> reg;  ///< For a parameter declared `.reg`, the register that holds it.
   std::uint32_t line = 0;
@@ -95,6 +96,7 @@ struct Function {
   std::vector<Type> registers;               ///< Only those that are used.
   std::vector<std::vector<Operand>> label_lists;
   std::vector<Instruction> instructions;
+  std::string input;  ///< What it was linked from, if it was. Its lines are counted there.
   std::uint32_t line = 0;
 };
 

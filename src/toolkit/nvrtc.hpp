@@ -10,6 +10,7 @@ struct Nvrtc {
   enum class Result : int { success = 0, invalid_option = 5, compilation_failed = 6 };
 
   const char* (*get_error_string)(Result);
+  Result (*version)(int* major, int* minor);
   Result (*get_num_supported_archs)(int* count);
   Result (*get_supported_archs)(int* capabilities);
   Result (*create_program)(Program**, const char* source, const char* name, int header_count,
@@ -24,6 +25,8 @@ struct Nvrtc {
   Result (*get_ptx)(Program*, char*);
   Result (*get_cubin_size)(Program*, std::size_t*);
   Result (*get_cubin)(Program*, char*);
+  Result (*get_lto_ir_size)(Program*, std::size_t*);
+  Result (*get_lto_ir)(Program*, char*);
 };
 
 /// The current toolkit's NVRTC, loaded on first use. Throws SetupError if it does not load.

@@ -80,6 +80,20 @@ bool adopt(Toolkit& toolkit, const Path& file) {
   return stamp.has_value();
 }
 
+void add_linking_parts(Toolkit& toolkit, const Path& root) {
+  const auto take = [&](Path& part, const std::optional<Path>& file) {
+    if (part.empty() && file && adopt(toolkit, *file)) part = *file;
+  };
+  if (const auto jit_link = find_library(root, "libnvJitLink.so.13")) {
+    take(toolkit.jit_links.emplace_back(), jit_link);
+  }
+  for (const Path& folder : {root, root / "nvvm"}) {
+    take(toolkit.nvvm, find_library(folder, "libnvvm.so.4"));
+  }
+  take(toolkit.libdevice, root / "nvvm/libdevice/libdevice.10.bc");
+  take(toolkit.device_runtime, find_library(root, "libcudadevrt.a"));
+}
+
 /// Takes each set of headers from the first root that has it. PyTorch's wheels, for one, bring
 /// NVRTC but not CCCL.
 Toolkit assemble(const Path& nvrtc, const std::vector<Root>& roots) {
@@ -87,6 +101,7 @@ Toolkit assemble(const Path& nvrtc, const std::vector<Root>& roots) {
   adopt(toolkit, nvrtc);
   std::vector<HeaderSet> missing(header_sets.begin(), header_sets.end());
   for (const Root& root : roots) {
+    add_linking_parts(toolkit, root.folder);
     std::erase_if(missing, [&](const HeaderSet& set) {
       const Path folder = root.folder / set.folder;
       if (!adopt(toolkit, folder / set.marker)) return false;

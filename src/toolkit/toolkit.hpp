@@ -6,11 +6,16 @@
 
 namespace cukiln::toolkit {
 
-/// NVRTC, and headers of the same major version. They may come from several installations.
+/// NVRTC, with headers and linkers of the same major version. They may come from several
+/// installations. What only linking needs is empty where it is missing.
 struct Toolkit {
   std::filesystem::path nvrtc;
   std::vector<std::filesystem::path> include_dirs;
   std::string identity;  ///< Changes when any part is moved or replaced.
+  std::vector<std::filesystem::path> jit_links = {};  ///< Each nvJitLink, in order of preference.
+  std::filesystem::path nvvm = {};
+  std::filesystem::path libdevice = {};
+  std::filesystem::path device_runtime = {};
 };
 
 /// The places where a toolkit may be, each kind in order of preference.

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "ptx/linker.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -18,7 +19,8 @@ std::string describe_thread(const LaunchShape& shape, U32 thread) {
   return format("({}, {}, {})", x, y, z);
 }
 
-std::string source_name(const std::string& symbol) {
+std::string source_name(const std::string& linked_symbol) {
+  std::string symbol(ptx::original_name(linked_symbol));
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);

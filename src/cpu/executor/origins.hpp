@@ -15,6 +15,6 @@ std::string counted(U64 count, std::string_view noun);
 std::string describe_thread(const LaunchShape& shape, U32 thread);
 
 /// A variable's name as it was declared.
-std::string source_name(const std::string& symbol);
+std::string source_name(const std::string& linked_symbol);
 
 }  // namespace cukiln::cpu

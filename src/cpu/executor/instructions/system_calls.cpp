@@ -6,6 +6,7 @@
 #include "cpu/executor/block.hpp"
 #include "cpu/executor/instructions/families.hpp"
 #include "cpu/executor/reports/whereabouts.hpp"
+#include "ptx/linker.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -208,6 +209,11 @@ void emit_system_call(Decoder& decoder, std::string_view name, const Interface& 
     emit_store(decoder, decoder.frame_address(site.results[0]), ptx::b64, block);
   } else if (name == "free" && site.parameters.size() == 1) {
     decoder.emit(free_memory, {argument(0, ptx::b64)});
+  } else if (ptx::is_device_runtime(name)) {
+    decoder.reject(
+        format("needs {}, of the CUDA device runtime. Only on a GPU can a kernel launch kernels or "
+               "call the runtime",
+               name));
   } else {
     decoder.reject(
         format("needs {}, which is neither in the module nor provided by the CPU device", name));

@@ -98,7 +98,11 @@ SourcePlace find_in_source(const Launch& launch, const Backtrace& frames) {
   std::vector<Location> lines;
   for (const Frame& frame : frames) map.add_lines(frame, lines);
   if (lines.empty()) {
-    return {frames.empty() ? "" : format("PTX line {}", frames.front().instruction->line), ""};
+    if (frames.empty()) return {"", ""};
+    const std::string& input = frames.front().function->input;
+    return {format("PTX line {}{}{}", frames.front().instruction->line, input.empty() ? "" : " of ",
+                   input),
+            ""};
   }
 
   const auto is_library = [&](Location location) { return map.is_library(location); };

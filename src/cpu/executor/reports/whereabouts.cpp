@@ -66,7 +66,8 @@ class Finder {
  public:
   explicit Finder(const Launch& launch) : launch_(launch), module_(*launch.program.module) {
     const auto noted = launch.notes.kernels.find(module_.functions[launch.program.kernel].name);
-    if (noted != launch.notes.kernels.end()) pointers_ = noted->second;
+    has_notes_ = noted != launch.notes.kernels.end();
+    if (has_notes_) pointers_ = noted->second;
   }
 
   /// Of what the address was computed from, the nearest.
@@ -124,7 +125,7 @@ class Finder {
     if (is_noted) target.type = noted->second;
     if (!target.type.name.empty()) {
       target.name = format("`{}`", target.type.name);
-    } else if (is_noted || (launch_.notes.kernels.empty() && slot.size == sizeof(U64))) {
+    } else if (is_noted || (!has_notes_ && slot.size == sizeof(U64))) {
       target.name = format("argument {}", position + 1);
     }
     return target;
@@ -132,6 +133,7 @@ class Finder {
 
   const Launch& launch_;
   const ptx::Module& module_;
+  bool has_notes_;
   ptx::Notes::Pointers pointers_;
 };
 

@@ -1,0 +1,155 @@
+#include "compiler/jit_link_pass.hpp"
+
+#include <charconv>
+#include <deque>
+
+#include "compiler/exit_gate.hpp"
+#include "compiler/library_calls.hpp"
+#include "cukiln/error.hpp"
+#include "ptx/lexer.hpp"
+#include "support/encoding.hpp"
+#include "support/format.hpp"
+#include "support/strings.hpp"
+
+namespace cukiln::compiler {
+namespace {
+
+using toolkit::JitLink;
+
+JitLink::Input input_type(Format format) {
+  switch (format) {
+    case Format::cubin: return JitLink::Input::cubin;
+    case Format::fatbin: return JitLink::Input::fatbin;
+    case Format::lto_ir: return JitLink::Input::lto_ir;
+    case Format::host_object: return JitLink::Input::object;
+    case Format::archive: return JitLink::Input::library;
+    default: return JitLink::Input::ptx;
+  }
+}
+
+/// CUDA 13.N has PTX 9.N, and its linker refuses a later version on sight. That is what libNVVM
+/// gives wherever PyTorch has pinned nvJitLink. An instruction that is too new is still refused.
+std::string with_version_at_most(std::string text, unsigned minor) {
+  ptx::Lexer lexer(text);
+  if (!lexer.accept(".version") || !lexer.peek().text.starts_with("9.")) return text;
+  const std::string_view digits = lexer.peek().text.substr(2);
+  unsigned given = 0;
+  std::from_chars(digits.begin(), digits.end(), given);
+  if (given > minor) text.replace(digits.data() - text.data(), digits.size(), format("{}", minor));
+  return text;
+}
+
+std::string_view between(std::string_view line, std::string_view before, std::size_t end) {
+  const std::size_t start = line.find(before);
+  if (start == std::string_view::npos || end < start + before.size()) return "";
+  return line.substr(0, end).substr(start + before.size());
+}
+
+std::vector<ptx::Undefined> undefined_in(std::string_view log) {
+  std::vector<ptx::Undefined> found;
+  for (const std::string_view line : split(log, '\n')) {
+    const auto note = [&](std::string_view symbol, std::string_view input) {
+      if (!symbol.empty()) found.push_back({std::string(symbol), std::string(input)});
+    };
+    note(between(line, "Undefined reference to '", line.find("' in '")),
+         between(line, "' in '", line.rfind('\'')));
+    note(between(line, "Unresolved extern function '", line.rfind('\'')), "the LTO-IR");
+  }
+  return found;
+}
+
+/// Without the lines in which nvJitLink only reports on itself.
+std::string users_part(std::string_view log) {
+  std::vector<std::string_view> lines = split(log, '\n');
+  std::erase_if(lines, [](std::string_view line) {
+    return line.empty() || line.starts_with("INFO: ") || line.ends_with(": complete") ||
+           contains(line, ": JIT the PTX");
+  });
+  return to_valid_utf8(join(lines, "\n"));
+}
+
+class Session {
+ public:
+  Session(const JitLink& api, const std::vector<std::string>& options) : api_(api) {
+    const std::vector<const char*> pointers = c_strings(options);
+    if (api_.create(&handle_, pointers.size(), pointers.data()) == JitLink::Result::success) return;
+    const std::string log = handle_ != nullptr ? errors() : "";
+    api_.destroy(&handle_);
+    fail<CompileError>(
+        "nvJitLink 13.{} does not take the options {}. A newer GPU needs a newer "
+        "nvidia-nvjitlink.\n{}",
+        api_.minor_version, join(options, " "), log);
+  }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { api_.destroy(&handle_); }
+
+  void add(const Object& object) {
+    std::string_view bytes = object.bytes;
+    if (object.format == Format::ptx) {
+      const std::string& text =
+          texts_.emplace_back(with_version_at_most(object.bytes, api_.minor_version));
+      bytes = {text.c_str(), text.size() + 1};
+    }
+    hold_exit_for_compiles();
+    if (api_.add_data(handle_, input_type(object.format), bytes.data(), bytes.size(),
+                      object.name.c_str()) == JitLink::Result::success)
+      return;
+    const std::string advice = format(
+        "\nMachine code must be built with -rdc=true, for this GPU's architecture, and by CUDA "
+        "13.{} or older, "
+        "which is the version of nvJitLink.",
+        api_.minor_version);
+    fail<CompileError>("{} cannot be linked as {}:\n{}{}", object.name, in_words(object.format),
+                       errors(), object.format == Format::ptx ? "" : advice);
+  }
+
+  bool complete() {
+    hold_exit_for_compiles();
+    return api_.complete(handle_) == JitLink::Result::success;
+  }
+
+  std::string cubin() const {
+    return fetch_bytes(handle_, api_.get_linked_cubin_size, api_.get_linked_cubin);
+  }
+  std::string errors() const {
+    return users_part(fetch_text(handle_, api_.get_error_log_size, api_.get_error_log));
+  }
+  std::string remarks() const {
+    return users_part(fetch_text(handle_, api_.get_info_log_size, api_.get_info_log));
+  }
+
+ private:
+  const JitLink& api_;
+  JitLink::Handle* handle_ = nullptr;
+  std::deque<std::string> texts_;
+};
+
+/// The output's log holds the errors if it has no code.
+LinkOutput attempt(const JitLink& api, std::span<const Object> objects,
+                   const std::vector<std::string>& options) {
+  const CompileInFlight in_flight;
+  Session session(api, options);
+  for (const Object& object : objects) session.add(object);
+  if (session.complete()) return {session.cubin(), session.remarks(), {}};
+  const std::string errors = session.errors();
+  return {"", errors, undefined_in(errors)};
+}
+
+}  // namespace
+
+LinkOutput run_jit_link(const JitLink& api, std::span<const Object> objects,
+                        std::vector<std::string> options, bool optimizes) {
+  if (optimizes) options.emplace_back("-lto");
+  LinkOutput output = attempt(api, objects, options);
+  if (optimizes && contains(output.log, "NO_MODULE_IN_PROGRAM")) {
+    options.pop_back();
+    output = attempt(api, objects, options);
+  }
+  if (output.code.empty() && output.undefined.empty()) {
+    fail<CompileError>("The inputs do not link:\n{}", output.log);
+  }
+  return output;
+}
+
+}  // namespace cukiln::compiler

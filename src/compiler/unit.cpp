@@ -1,0 +1,55 @@
+#include "compiler/unit.hpp"
+
+#include <algorithm>
+
+#include "compiler/annotation.hpp"
+#include "compiler/build.hpp"
+#include "compiler/cached.hpp"
+#include "compiler/discovery.hpp"
+#include "compiler/source_text.hpp"
+#include "compiler/stand_ins.hpp"
+#include "support/format.hpp"
+
+namespace cukiln::compiler {
+
+Unit::Unit(std::string_view source, const std::filesystem::path& folder, CompileOptions given)
+    : options_(parse_options(given.options)) {
+  HeaderSearch search{folder, given.headers, std::move(given.include_dirs), options_.pre_includes};
+  std::ranges::copy(options_.include_dirs, std::back_inserter(search.include_dirs));
+  sources_ = gather_sources(source, printable_name(given.name), search);
+}
+
+/// The answer to `question` from the cache, or else from `work`, which is given a Build.
+template <class Work>
+auto Unit::answer(const Target& target, std::string_view question, Work work) const {
+  const auto find_out = [&] {
+    Build build(sources_, options_, target);
+    auto result = work(build);
+    if constexpr (std::is_same_v<decltype(result), Image>) {
+      if (target.ptx_only && target.line_info) annotate(result, sources_);
+    }
+    return result;
+  };
+  if (sources_.has_computed_include) return find_out();
+  return cached(
+      cache_key(question, target, built_in_headers_digest(), options_.for_nvrtc,
+                options_.architectures, options_.is_relocatable, options_.optimizes_at_link,
+                sources_.pre_includes, sources_.main, sources_.headers),
+      find_out);
+}
+
+Image Unit::compile(const Target& target) const {
+  return answer(target, "kernels", [&](Build& build) { return compile_kernels(build, sources_); });
+}
+
+Image Unit::instantiate(const Target& target, std::string_view expression) const {
+  return answer(target, format("instance {}", expression),
+                [&](Build& build) { return compile_instance(build, sources_, expression); });
+}
+
+std::optional<Variable> Unit::describe_variable(const Target& target, std::string_view name) const {
+  return answer(target, format("variable {}", name),
+                [&](Build& build) { return find_variable(build, name); });
+}
+
+}  // namespace cukiln::compiler

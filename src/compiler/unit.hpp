@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "compiler/compiler.hpp"
+#include "compiler/options.hpp"
+#include "compiler/sources.hpp"
+
+namespace cukiln::compiler {
+
+/// One source with its options and headers. Its answers come from the cache, or else from NVRTC.
+/// An image of it may be relocatable, and so have yet to be linked.
+class Unit {
+ public:
+  /// `folder` is empty if the source is not a file.
+  Unit(std::string_view source, const std::filesystem::path& folder, CompileOptions given);
+
+  const std::string& name() const { return sources_.main.name; }
+  const Options& options() const { return options_; }
+
+  Image compile(const Target& target) const;
+  Image instantiate(const Target& target, std::string_view expression) const;
+  std::optional<Variable> describe_variable(const Target& target, std::string_view name) const;
+
+ private:
+  template <class Work>
+  auto answer(const Target& target, std::string_view question, Work work) const;
+
+  Options options_;
+  Sources sources_;
+};
+
+}  // namespace cukiln::compiler
