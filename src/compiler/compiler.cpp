@@ -46,27 +46,27 @@ void append(std::vector<T>& items, const std::vector<T>& more) {
   items.insert(items.end(), more.begin(), more.end());
 }
 
+Object read_object(const LinkInput& input, std::size_t position) {
+  const Path* const file = std::get_if<Path>(&input.content);
+  std::string name = input.options.name;
+  if (name.empty()) name = file != nullptr ? file->string() : format("input {}", position);
+  return file != nullptr ? identify(printable_name(name), read_input(*file), *file)
+                         : identify(printable_name(name), std::get<std::string>(input.content));
+}
+
 /// A source's own options come on top of those of the whole link.
-CompileOptions options_for_source(CompileOptions own, const CompileOptions& shared) {
+Unit make_unit(std::string_view source, LinkInput input, std::size_t position,
+               const CompileOptions& shared) {
+  const Path* const file = std::get_if<Path>(&input.content);
+  CompileOptions& own = input.options;
+  if (own.name.empty())
+    own.name = file != nullptr ? file->string() : format("input{}.cu", position);
+  parse_options(own.options);  // The last may lack its value, and must not take the next for it.
   own.options.insert(own.options.begin(), shared.options.begin(), shared.options.end());
   own.options.emplace_back("-rdc=true");
   append(own.include_dirs, shared.include_dirs);
   own.headers.insert(shared.headers.begin(), shared.headers.end());
-  return own;
-}
-
-Input take_input(LinkInput input, std::size_t position, const CompileOptions& shared) {
-  const Path* const file = std::get_if<Path>(&input.content);
-  std::string& name = input.options.name;
-  if (name.empty() && file != nullptr) name = file->string();
-  const std::string shown = name.empty() ? format("input {}", position) : printable_name(name);
-  Object object = file != nullptr
-                      ? identify(shown, read_input(*file), *file)
-                      : identify(shown, std::get<std::string>(std::move(input.content)));
-  if (object.format != Format::source) return object;
-  if (name.empty()) name = format("input{}.cu", position);
-  return Unit(object.bytes, file != nullptr ? folder_of(*file) : "",
-              options_for_source(std::move(input.options), shared));
+  return {source, file != nullptr ? folder_of(*file) : "", std::move(own)};
 }
 
 Object object_from(const Unit& unit, const Image& image) {
@@ -193,8 +193,20 @@ std::shared_ptr<const Program> Program::from_inputs(std::vector<LinkInput> given
   auto inputs = std::make_unique<Inputs>();
   inputs->name = options.name.empty() ? "the linked module" : printable_name(options.name);
   inputs->options = parse_options(options.options);
-  for (LinkInput& input : given) {
-    inputs->all.push_back(take_input(std::move(input), inputs->all.size() + 1, options));
+  std::vector<Object> objects;
+  objects.reserve(given.size());
+  for (const LinkInput& input : given) objects.push_back(read_object(input, objects.size() + 1));
+  CompileOptions for_sources = options;
+  // Code comes as LTO-IR so that it can be inlined into its callers.
+  if (std::ranges::count(objects, Format::lto_ir, &Object::format) != 0)
+    for_sources.options.emplace_back("-dlto");
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    if (objects[i].format == Format::source) {
+      inputs->all.emplace_back(
+          make_unit(objects[i].bytes, std::move(given[i]), i + 1, for_sources));
+    } else {
+      inputs->all.emplace_back(std::move(objects[i]));
+    }
   }
   if (inputs->units().empty()) require_link_options(inputs->options);
   for (const Unit* unit : inputs->units())

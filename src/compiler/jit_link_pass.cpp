@@ -95,13 +95,9 @@ class Session {
     if (api_.add_data(handle_, input_type(object.format), bytes.data(), bytes.size(),
                       object.name.c_str()) == JitLink::Result::success)
       return;
-    const std::string advice = format(
-        "\nMachine code must be built with -rdc=true, for this GPU's architecture, and by CUDA "
-        "13.{} or older, "
-        "which is the version of nvJitLink.",
-        api_.minor_version);
+    const std::string log = errors();
     fail<CompileError>("{} cannot be linked as {}:\n{}{}", object.name, in_words(object.format),
-                       errors(), object.format == Format::ptx ? "" : advice);
+                       log, advice(object, log));
   }
 
   bool complete() {
@@ -120,6 +116,15 @@ class Session {
   }
 
  private:
+  std::string advice(const Object& object, std::string_view log) const {
+    if (object.format == Format::ptx) return "";
+    if (contains(log, "(-lto)")) return "\nLink with the option -dlto.";
+    return format(
+        "\nMachine code must be built with -rdc=true, for this GPU's architecture, and by CUDA "
+        "13.{} or older, which is the version of nvJitLink.",
+        api_.minor_version);
+  }
+
   const JitLink& api_;
   JitLink::Handle* handle_ = nullptr;
   std::deque<std::string> texts_;

@@ -83,9 +83,7 @@ class MachineCodeLinker {
       return cubin.definitions();
     }
     // The other formats are closed, but a partial link of one alone shows what it holds.
-    std::vector<std::string> options = options_;
-    options.emplace_back("-r");
-    const LinkOutput alone = run_jit_link(api_, {&object, 1}, options, optimizes_);
+    const LinkOutput alone = link_partly({&object, 1});
     if (alone.code.empty()) return {};
     std::vector<Definition> found = definitions_in_result(alone.code);
     if (found.empty() && !optimizes_) refuse_without_code(object);
@@ -105,17 +103,33 @@ class MachineCodeLinker {
   }
 
   LinkOutput link(std::span<const Object> objects) const {
-    return run_jit_link(api_, objects, options_, optimizes_);
+    LinkOutput output = run_jit_link(api_, objects, options_, optimizes_);
+    if (output.undefined.empty() || !optimizes_) return output;
+    // The optimiser drops functions that only code outside it calls, except in a partial link.
+    const Object partial{"the optimised code", Format::cubin, link_partly(objects).code};
+    if (partial.bytes.empty()) return output;
+    LinkOutput second = run_jit_link(api_, {&partial, 1}, options_, false);
+    for (ptx::Undefined& needed : second.undefined) {
+      const auto named =
+          std::ranges::find(output.undefined, needed.symbol, &ptx::Undefined::symbol);
+      if (named != output.undefined.end()) needed = *named;
+    }
+    return second;
   }
 
  private:
+  LinkOutput link_partly(std::span<const Object> objects) const {
+    std::vector<std::string> options = options_;
+    options.emplace_back("-r");
+    return run_jit_link(api_, objects, std::move(options), optimizes_);
+  }
+
   /// nvJitLink would pass over it in silence.
   [[noreturn]] void refuse_without_code(const Object& object) const {
     fail<CompileError>(
         "{} is {} with no relocatable device code for this GPU. Build it with `nvcc -rdc=true "
-        "-arch=sm_{}`.{}",
-        object.name, in_words(object.format), capability_,
-        object.format == Format::cubin ? "" : " If it holds LTO-IR, link with the option -dlto.");
+        "-arch=sm_{}`.",
+        object.name, in_words(object.format), capability_);
   }
 
   toolkit::JitLink api_;
@@ -205,8 +219,8 @@ Object prepare(const Object& object, const Options& options, const Target& targe
   if (!target.ptx_only || object.format == Format::ptx) return object;
   if (object.format != Format::fatbin) {
     fail<CompileError>(
-        "{} is {}, which links only for a GPU. For the CPU device, give its source, or PTX (`nvcc "
-        "-ptx -rdc=true`).",
+        "{} is {}, and machine code links only for a GPU. For the CPU device, give its source, or "
+        "PTX (`nvcc -ptx -rdc=true`).",
         object.name, in_words(object.format));
   }
   const ptx::FatbinChoice choice = ptx::choose_from_fatbin(object.bytes, target.capability);

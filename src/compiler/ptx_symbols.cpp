@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ptx/outline.hpp"
+#include "support/strings.hpp"
 
 namespace cukiln::compiler {
 namespace {
@@ -36,8 +37,15 @@ std::vector<Definition> definitions_in_ptx(std::string_view ptx) {
 
 std::vector<std::string> entry_symbols(std::string_view ptx) {
   std::vector<std::string> symbols;
-  for (Definition& definition : definitions_in_ptx(ptx)) {
-    if (definition.is_kernel) symbols.push_back(std::move(definition.symbol));
+  // Every compile comes here, so this only glances at each line, as NVRTC lays them out.
+  for (std::string_view line : split(ptx, '\n')) {
+    for (const std::string_view linkage : {".visible ", ".weak "}) {
+      if (line.starts_with(linkage)) line.remove_prefix(linkage.size());
+    }
+    constexpr std::string_view keyword = ".entry ";
+    if (!line.starts_with(keyword)) continue;
+    const std::string_view symbol = trim(line.substr(0, line.find('(')).substr(keyword.size()));
+    if (std::ranges::count(symbols, symbol) == 0) symbols.emplace_back(symbol);
   }
   return symbols;
 }

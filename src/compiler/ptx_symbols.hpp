@@ -11,7 +11,7 @@ namespace cukiln::compiler {
 
 std::vector<Definition> definitions_in_ptx(std::string_view ptx);
 
-/// The kernels that `ptx` defines.
+/// The kernels that NVRTC's `ptx` defines.
 std::vector<std::string> entry_symbols(std::string_view ptx);
 
 struct UsedVariable {
