@@ -24,6 +24,9 @@
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
+// A source may include this inside extern "C".
+extern "C++" {
+
 // As in standard C++, an integer argument, or a mix of types, is computed in double.
 template <class>
 struct __cukiln_promote {};
@@ -102,3 +105,5 @@ __CUKILN_BINARY(hypot)
 __CUKILN_BINARY(nextafter)
 __CUKILN_BINARY(pow)
 __CUKILN_BINARY(remainder)
+
+}
