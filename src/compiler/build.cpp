@@ -52,7 +52,8 @@ std::vector<std::string> nvrtc_options(const Sources& sources, const Options& op
 }
 
 [[noreturn]] void refuse_source(std::string_view log) {
-  fail<CompileError>("{}{}", restore_main(users_part(log)), explain_host_code(log));
+  fail<CompileError>("{}{}", restore_main(users_part(log)),
+                     explain_removed_feature(log).value_or(explain_host_code(log)));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "compiler/archive.hpp"
 #include "compiler/cache.hpp"
+#include "compiler/options.hpp"
 #include "toolkit/toolkit.hpp"
 
 namespace cukiln::compiler {
@@ -19,9 +20,11 @@ std::string cache_key(std::string_view question, const Facts&... facts) {
 
 /// What `work` gives, or gave before for the same key.
 template <class Work>
-auto cached(const std::string& key, Work work) {
+auto cached(const Options& options, const std::string& key, Work work) {
   using Result = decltype(work());
-  const auto cache = Cache::of_this_user();
+  if (options.skips_cache) return work();
+  const auto cache =
+      options.cache_folder.empty() ? Cache::of_this_user() : Cache(options.cache_folder);
   if (const auto stored = cache ? cache->load(key) : std::nullopt)
     return Reader(*stored).read<Result>();
   Result result = work();

@@ -218,6 +218,8 @@ const std::string& Program::name() const { return inputs_->name; }
 
 bool Program::has_source() const { return !inputs_->units().empty(); }
 
+std::string Program::whole_text() const { return inputs_->units().at(0)->whole_text(); }
+
 Image Program::compile(const Target& target) const {
   return inputs_->link(inputs_->compile(target), target);
 }

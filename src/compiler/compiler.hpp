@@ -57,6 +57,9 @@ class Program {
   /// Whether any of it is CUDA C++, which `instantiate` needs.
   bool has_source() const;
 
+  /// Its first source as one text, with the user's headers and macros in it.
+  std::string whole_text() const;
+
   /// Every kernel that it defines.
   Image compile(const Target& target) const;
 

@@ -214,7 +214,8 @@ Image link_with(const Linker& linker, std::vector<Object> objects, Libraries lib
 Object prepare(const Object& object, const Options& options, const Target& target) {
   if (object.format == Format::nvvm_ir) {
     const std::vector<std::string> for_nvvm = nvvm_options(options, target);
-    return cached(cache_key("nvvm", object, for_nvvm), [&] { return run_nvvm(object, for_nvvm); });
+    return cached(options, cache_key("nvvm", object, for_nvvm),
+                  [&] { return run_nvvm(object, for_nvvm); });
   }
   if (!target.ptx_only || object.format == Format::ptx) return object;
   if (object.format != Format::fatbin) {
@@ -241,7 +242,7 @@ Image link(std::vector<Object> objects, const Options& options, const Target& ta
   }
   const std::string key = cache_key("link", target, objects, options.for_nvrtc,
                                     options.architectures, options.optimizes_at_link);
-  return cached(key, [&] {
+  return cached(options, key, [&] {
     const Libraries libraries(options, target);
     if (target.ptx_only) return link_with(PtxLinker(), std::move(objects), libraries);
     const MachineCodeLinker linker(objects, options, target);

@@ -84,6 +84,22 @@ std::string expression_errors(std::string_view log) {
   return join(errors, "\n");
 }
 
+std::optional<std::string> explain_removed_feature(std::string_view log) {
+  const std::vector<std::string> names = missing_names(log);
+  const auto is_pycuda_helper = [](std::string_view name) {
+    return is_one_of(name, "fp_tex1Dfetch fp_tex2D fp_tex2DLayered fp_tex3D") ||
+           name.starts_with("fp_surf");
+  };
+  if (contains(log, "texture is not a template") || contains(log, "surface is not a template") ||
+      std::ranges::any_of(names, is_pycuda_helper)) {
+    return "\n\nCUDA 12 removed texture<> and surface<> references, and with them PyCUDA's fp_tex "
+           "and fp_surf functions. Pass the data as a pointer: reads through `const T* "
+           "__restrict__` or __ldg() use the same cache. On a GPU, cudaTextureObject_t and "
+           "cudaSurfaceObject_t replace them where filtering is needed.";
+  }
+  return std::nullopt;
+}
+
 std::string users_part(std::string_view log) {
   std::vector<std::string> kept;
   for (const Diagnostic& diagnostic : diagnostics_in(log)) {

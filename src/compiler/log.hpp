@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@ std::vector<std::string> missing_names(std::string_view log);
 
 /// Its errors in name expressions, without the position that NVRTC makes up for them.
 std::string expression_errors(std::string_view log);
+
+/// What to use instead, if it shows something that CUDA no longer has.
+std::optional<std::string> explain_removed_feature(std::string_view log);
 
 /// The diagnostics that concern the user's own text.
 std::string users_part(std::string_view log);

@@ -14,6 +14,13 @@ struct Options {
   std::vector<std::string> architectures;  ///< Such as "90a". Only their suffixes count.
   bool is_relocatable = false;             ///< -rdc=true
   bool optimizes_at_link = false;          ///< -dlto
+
+  // For the PyCUDA layer.
+  bool follows_nvcc = false;        ///< Later options are read as by nvcc, where NVRTC differs.
+  bool prefers_extern_c = false;    ///< See c_linkage.hpp.
+  bool consults_assembler = false;  ///< See assembler.hpp.
+  bool skips_cache = false;
+  std::filesystem::path cache_folder;  ///< Empty for the user's own.
 };
 
 /// Reads options in NVRTC's or nvcc's spelling. Throws CompileError for one that cannot work;

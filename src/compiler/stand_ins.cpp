@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/tokens.hpp"
+#include "support/strings.hpp"
 
 namespace cukiln::compiler {
 namespace {
@@ -44,6 +45,22 @@ std::optional<std::string_view> implicit_header_for(std::string_view name) {
   constexpr std::string_view prefix = "std::";
   if (!name.starts_with(prefix)) return first_mentioning(name, implicit_headers);
   return first_mentioning(name.substr(prefix.size()), implicit_std_headers);
+}
+
+std::set<std::string_view> foreseen_headers(std::string_view source) {
+  constexpr std::string_view common =
+      "M_PI M_PI_2 M_E M_SQRT2 INFINITY NAN HUGE_VAL INT_MAX INT_MIN UINT_MAX uint ushort ulong";
+  std::set<std::string_view> used;
+  std::set<std::string_view> defined;
+  std::string_view previous;
+  for (const Token& token : tokenize(source)) {
+    if (is_one_of(token.text, common)) (previous == "define" ? defined : used).insert(token.text);
+    previous = token.text;
+  }
+  std::set<std::string_view> needed;
+  for (const std::string_view name : used) needed.insert(implicit_header_for(name).value());
+  for (const std::string_view name : defined) needed.erase(implicit_header_for(name).value());
+  return needed;
 }
 
 }  // namespace cukiln::compiler

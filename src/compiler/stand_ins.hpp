@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -20,5 +21,9 @@ std::string_view built_in_headers_digest();
 
 /// The stand-in that declares `name`, if nvcc gives that name to a source with no `#include`.
 std::optional<std::string_view> implicit_header_for(std::string_view name);
+
+/// The stand-ins for the commonest of those names that `source` uses and does not `#define`. Giving
+/// them at once saves a pass, but is right only where the source was written for nvcc.
+std::set<std::string_view> foreseen_headers(std::string_view source);
 
 }  // namespace cukiln::compiler

@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "compiler/annotation.hpp"
+#include "compiler/assembler.hpp"
 #include "compiler/build.hpp"
+#include "compiler/c_linkage.hpp"
 #include "compiler/cached.hpp"
 #include "compiler/discovery.hpp"
+#include "compiler/inlining.hpp"
 #include "compiler/source_text.hpp"
 #include "compiler/stand_ins.hpp"
 #include "support/format.hpp"
@@ -17,24 +20,35 @@ Unit::Unit(std::string_view source, const std::filesystem::path& folder, Compile
   HeaderSearch search{folder, given.headers, std::move(given.include_dirs), options_.pre_includes};
   std::ranges::copy(options_.include_dirs, std::back_inserter(search.include_dirs));
   sources_ = gather_sources(source, printable_name(given.name), search);
+  if (!options_.follows_nvcc) return;
+  for (const std::string_view header : foreseen_headers(sources_.main.text)) {
+    sources_.pre_includes.emplace(sources_.pre_includes.begin(), header);
+    sources_.includes_others = true;
+  }
 }
+
+std::string Unit::whole_text() const { return inline_headers(sources_, options_); }
 
 /// The answer to `question` from the cache, or else from `work`, which is given a Build.
 template <class Work>
 auto Unit::answer(const Target& target, std::string_view question, Work work) const {
-  const auto find_out = [&] {
-    Build build(sources_, options_, target);
+  const auto work_on = [&](const Sources& sources) {
+    Build build(sources, options_, target);
     auto result = work(build);
     if constexpr (std::is_same_v<decltype(result), Image>) {
+      if (options_.consults_assembler) consult_assembler(result, sources, options_, target);
       if (target.ptx_only && target.line_info) annotate(result, sources_);
     }
     return result;
   };
+  const auto find_out = [&] { return with_linkage(sources_, options_, work_on); };
   if (sources_.has_computed_include) return find_out();
   return cached(
+      options_,
       cache_key(question, target, built_in_headers_digest(), options_.for_nvrtc,
                 options_.architectures, options_.is_relocatable, options_.optimizes_at_link,
-                sources_.pre_includes, sources_.main, sources_.headers),
+                options_.prefers_extern_c, options_.consults_assembler, sources_.pre_includes,
+                sources_.main, sources_.headers),
       find_out);
 }
 

@@ -19,6 +19,7 @@ class Unit {
 
   const std::string& name() const { return sources_.main.name; }
   const Options& options() const { return options_; }
+  std::string whole_text() const;
 
   Image compile(const Target& target) const;
   Image instantiate(const Target& target, std::string_view expression) const;
