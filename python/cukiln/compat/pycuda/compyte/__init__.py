@@ -1,0 +1,1 @@
+"""The helpers that PyCUDA shares with PyOpenCL."""
