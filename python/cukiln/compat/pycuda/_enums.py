@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 __all__ = [
     "TRSA_OVERRIDE_FORMAT",
     "TRSF_NORMALIZED_COORDINATES",
@@ -64,8 +67,9 @@ class _Enum(int, metaclass=_Members):
             cls.values.setdefault(value, member)
         del cls.MEMBERS
 
-    def __new__(cls, value: int = 0) -> Any:
-        return cls.values[value] if value in cls.values else super().__new__(cls, value)
+    def __new__(cls, value: int = 0) -> "Self":
+        member: Self = cls.values.get(value, super().__new__(cls, value))
+        return member
 
     def __str__(self) -> str:
         return getattr(self, "name", int.__repr__(self))
