@@ -37,7 +37,7 @@ bool may_have_a_say(std::string_view ptx, const Options& options) {
 void consult_assembler(Image& image, const Sources& sources, const Options& options,
                        Target target) {
   if (!target.ptx_only || image.is_relocatable || !may_have_a_say(image.code, options)) return;
-  target.ptx_only = false;
+  target.ptx_only = target.debug = false;
   image.log = users_part(Build(sources, options, target).run({}).log);
 }
 

@@ -1,7 +1,6 @@
 #include "compiler/c_linkage.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "compiler/tokens.hpp"
 #include "support/format.hpp"
@@ -13,15 +12,16 @@ namespace {
 /// Sends each `#include` of a header that is not the user's through a new one, which goes back to
 /// C++ around it. Doing so in place would move the lines.
 void divert_includes(SourceFile& file, const Sources& sources, std::vector<SourceFile>& added) {
-  if (!contains(file.text, "include")) return;
-  const std::vector<Token> tokens = tokenize(file.text);
-  Rewriter rewriter(file.text);
+  const std::string_view text = file.text;
+  if (!contains(text, "include")) return;
+  const std::vector<Token> tokens = tokenize(text);
+  Rewriter rewriter(text);
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     if (tokens[i].kind != Token::Kind::header_name || tokens[i - 1] != "include") continue;
     const std::string_view spelling = tokens[i].text;
     const std::string_view header = spelling.substr(1, spelling.size() - 2);
     if (std::ranges::count(sources.headers, header, &SourceFile::name) != 0) continue;
-    const auto line = std::count(std::as_const(file.text).data(), spelling.data(), '\n') + 1;
+    const auto line = std::count(text.begin(), spelling.begin(), '\n') + 1;
     const std::string name = format("cukiln-c++-{}", added.size());
     added.push_back({name, file.display_name,
                      format("extern \"C++\" {{\n#line {}\n#include {}\n}}", line, spelling)});

@@ -97,6 +97,11 @@ std::optional<std::string> explain_removed_feature(std::string_view log) {
            "__restrict__` or __ldg() use the same cache. On a GPU, cudaTextureObject_t and "
            "cudaSurfaceObject_t replace them where filtering is needed.";
   }
+  if (!names.empty() && std::ranges::count(names, "cudaDeviceSynchronize") == std::ssize(names) &&
+      !contains(log, "is host code")) {
+    return "\n\nCUDA 12 removed cudaDeviceSynchronize() from device code. Launch the work that "
+           "must wait into the stream cudaStreamTailLaunch, or from your program.";
+  }
   return std::nullopt;
 }
 

@@ -52,7 +52,7 @@ constexpr std::array rules = {
     Rule{"--maxrregcount -maxrregcount", Action::registers},
     Rule{"--ptxas-options -Xptxas", Action::for_assembler},
     Rule{"--compiler-options -Xcompiler", Action::for_host_compiler},
-    Rule{"--warning-as-error --Werror -Werror", Action::warnings_as_errors},
+    Rule{"--Werror -Werror", Action::warnings_as_errors},
     Rule{"--options-file -optf", Action::options_file},
     Rule{"--cukiln-cache", Action::cache_folder},
     Rule{"--diag-suppress -diag-suppress", Action::pass},
@@ -127,10 +127,10 @@ constexpr std::array switches = {
     Switch{"--cukiln-no-cache", &Options::skips_cache},
 };
 
-/// nvcc's -Werror also knows kinds that only host code can cause.
-constexpr std::string_view host_warnings =
-    "cross-execution-space-call default-stream-launch missing-launch-bounds "
-    "ext-lambda-captures-this";
+/// The kinds that nvcc's -Werror knows, apart from all-warnings. They stay warnings.
+constexpr std::string_view warning_kinds =
+    "reorder deprecated-declarations cross-execution-space-call default-stream-launch "
+    "missing-launch-bounds ext-lambda-captures-this";
 
 constexpr int most_nested_files = 16;
 
@@ -233,7 +233,7 @@ class Parser {
     } else if (is_one_of(argument, "-res-usage --resource-usage")) {
       pass("--ptxas-options", "-v");
     } else if (argument == "-Werror" && (next.empty() || next.starts_with('-'))) {
-      pass("--warning-as-error", "all-warnings");
+      options.refuses_warnings = true;
     } else {
       return argument.empty() || is_one_of(argument, needless_flags);
     }
@@ -281,7 +281,11 @@ class Parser {
       case Action::for_host_compiler: take_preprocessor_options(value); break;
       case Action::warnings_as_errors:
         for (const std::string_view kind : split(value, ',')) {
-          if (!is_one_of(kind, host_warnings)) pass(name, kind);
+          if (kind == "all-warnings") {
+            options.refuses_warnings = true;
+          } else if (!is_one_of(kind, warning_kinds)) {
+            fail<CompileError>("The option -Werror knows no kind {:?}. Try all-warnings.", kind);
+          }
         }
         break;
       case Action::options_file:

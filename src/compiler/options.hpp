@@ -14,6 +14,7 @@ struct Options {
   std::vector<std::string> architectures;  ///< Such as "90a". Only their suffixes count.
   bool is_relocatable = false;             ///< -rdc=true
   bool optimizes_at_link = false;          ///< -dlto
+  bool refuses_warnings = false;           ///< -Werror, which NVRTC 13.0 lacks.
 
   // For the PyCUDA layer.
   bool follows_nvcc = false;        ///< Later options are read as by nvcc, where NVRTC differs.

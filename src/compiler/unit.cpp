@@ -11,7 +11,9 @@
 #include "compiler/inlining.hpp"
 #include "compiler/source_text.hpp"
 #include "compiler/stand_ins.hpp"
+#include "cukiln/error.hpp"
 #include "support/format.hpp"
+#include "support/strings.hpp"
 
 namespace cukiln::compiler {
 
@@ -53,7 +55,12 @@ auto Unit::answer(const Target& target, std::string_view question, Work work) co
 }
 
 Image Unit::compile(const Target& target) const {
-  return answer(target, "kernels", [&](Build& build) { return compile_kernels(build, sources_); });
+  Image image =
+      answer(target, "kernels", [&](Build& build) { return compile_kernels(build, sources_); });
+  if (options_.refuses_warnings && contains(image.log, "warning")) {
+    fail<CompileError>("{}\n\nWith -Werror, a warning is an error.", image.log);
+  }
+  return image;
 }
 
 Image Unit::instantiate(const Target& target, std::string_view expression) const {
