@@ -3,8 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN cukiln ${sources})
+target_include_directories(_core PRIVATE .)
 target_link_libraries(_core PRIVATE cukiln cukiln_support)
 target_compile_options(_core PRIVATE -fno-plt)
 target_compile_definitions(_core PRIVATE CUKILN_VERSION="${PROJECT_VERSION}")

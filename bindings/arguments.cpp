@@ -75,6 +75,8 @@ Arguments::Arguments(std::span<PyObject* const> objects)
   for (std::size_t i = 0; i < count_; ++i) new (first_ + i) Argument(convert(objects[i]));
 }
 
+Argument Arguments::convert_another(PyObject* object) { return convert(object); }
+
 inline Argument Arguments::convert(PyObject* object) {
   if (Py_IS_TYPE(object, array_type) && nb::inst_ready(object)) {
     return nb::inst_ptr<PyArray>(object)->array.view();
@@ -142,6 +144,7 @@ Argument Arguments::convert_buffer(nb::handle object) {
 }
 
 Argument Arguments::convert_numpy_scalar(nb::handle scalar) {
+  if (Argument number; read_numpy_number(scalar.ptr(), number)) return number;
   const DType dtype = to_dtype(scalar.attr("dtype"));
   switch (dtype.kind) {
     case Kind::boolean:

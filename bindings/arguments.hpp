@@ -18,6 +18,9 @@ class Arguments {
 
   std::span<const detail::Argument> span() const { return {first_, count_}; }
 
+  /// One that is not among `span`, for a caller that keeps its own list.
+  detail::Argument convert_another(PyObject* object);
+
  private:
   detail::Argument convert(PyObject* object);
   detail::Argument convert_fallibly(PyObject* object);

@@ -32,11 +32,16 @@ nb::handle declare(nb::module_& module, const char* name, const nb::tuple& bases
   return type;
 }
 
+PyObject* (*special_class_for)(const Error&) = nullptr;
+
 void set_error(const Error& error) {
   if (typeid(error) == typeid(detail::Interrupted) && raise_interruption()) return;
   PyObject* type = nullptr;
   for (const Translation& translation : translations()) {
     if (translation.matches(error)) type = translation.type;
+  }
+  if (PyObject* special = special_class_for != nullptr ? special_class_for(error) : nullptr) {
+    type = special;
   }
   // A path in the message need not be UTF-8.
   const nb::object message =
@@ -45,6 +50,10 @@ void set_error(const Error& error) {
 }
 
 }  // namespace
+
+void choose_error_classes_with(PyObject* (*class_for)(const Error&)) {
+  special_class_for = class_for;
+}
 
 void set_python_error() noexcept {
   try {

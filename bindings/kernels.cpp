@@ -32,17 +32,6 @@ PyKernel& kernel_of(nb::handle self) {
   return *nb::inst_ptr<PyKernel>(self);
 }
 
-/// The body of a raw slot, from which no C++ exception may escape.
-template <class Body>
-PyObject* guarded(Body&& body) {
-  try {
-    return body();
-  } catch (const std::exception&) {
-    set_python_error();
-    return nullptr;
-  }
-}
-
 PyObject* call_launcher(PyObject* self, PyObject* const* objects, std::size_t count,
                         PyObject* keywords) {
   return guarded([&] {

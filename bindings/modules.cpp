@@ -5,6 +5,7 @@
 #include "arrays.hpp"
 #include "cukiln/module.hpp"
 #include "kernels.hpp"
+#include "modules.hpp"
 #include "numpy.hpp"
 
 namespace cukiln::python {
@@ -12,14 +13,6 @@ namespace {
 
 using namespace nb::literals;
 using Path = std::filesystem::path;
-
-struct PyModule {
-  Module module;
-
-  explicit PyModule(Module module) : module(std::move(module)) {}
-  PyModule(const PyModule&) = delete;
-  ~PyModule() { drop_without_gil(module); }  // Unloading waits for the device.
-};
 
 using Self = nb::pointer_and_handle<PyModule>;
 

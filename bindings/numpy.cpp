@@ -2,6 +2,10 @@
 
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+#include <cstring>
+
+#include "cukiln/kernel.hpp"
 #include "views.hpp"
 
 namespace cukiln::python {
@@ -31,6 +35,38 @@ struct {
   PyTypeObject* dtype = nullptr;
   PyObject* array_struct = nullptr;
 } known;
+
+/// A scalar object is its header and then its value: see NumPy's arrayscalars.h.
+template <class T>
+void read_scalar(PyObject* scalar, detail::Argument& number) {
+  T value;
+  std::memcpy(&value, scalar + 1, sizeof value);
+  number = detail::to_argument(value);
+}
+
+struct ScalarReader {
+  const char* code;
+  void (*read)(PyObject*, detail::Argument&);
+  PyTypeObject* type = nullptr;
+};
+
+/// The commonest first.
+ScalarReader scalar_readers[] = {
+    {"i", read_scalar<int>},
+    {"f", read_scalar<float>},
+    {"l", read_scalar<long>},
+    {"d", read_scalar<double>},
+    {"I", read_scalar<unsigned>},
+    {"L", read_scalar<unsigned long>},
+    {"q", read_scalar<long long>},
+    {"Q", read_scalar<unsigned long long>},
+    {"h", read_scalar<short>},
+    {"H", read_scalar<unsigned short>},
+    {"b", read_scalar<signed char>},
+    {"B", read_scalar<unsigned char>},
+    {"F", read_scalar<std::complex<float>>},
+    {"D", read_scalar<std::complex<double>>},
+};
 
 DType plain_dtype(char kind, std::uint32_t size) {
   switch (kind) {
@@ -67,6 +103,10 @@ void import_numpy() {
   };
   known = {numpy.inc_ref().ptr(), type("ndarray"), type("generic"), type("dtype"),
            PyUnicode_InternFromString("__array_struct__")};
+  for (ScalarReader& reader : scalar_readers) {
+    const nb::object scalar_type = call_numpy("dtype", reader.code).attr("type");
+    reader.type = reinterpret_cast<PyTypeObject*>(scalar_type.ptr());
+  }
 }
 
 nb::handle numpy_module() { return known.module; }
@@ -74,6 +114,13 @@ nb::handle numpy_module() { return known.module; }
 bool is_ndarray(nb::handle object) { return PyObject_TypeCheck(object.ptr(), known.ndarray); }
 bool is_numpy_scalar(nb::handle object) { return PyObject_TypeCheck(object.ptr(), known.scalar); }
 bool is_numpy_dtype(nb::handle object) { return PyObject_TypeCheck(object.ptr(), known.dtype); }
+
+bool read_numpy_number(PyObject* scalar, detail::Argument& number) {
+  const auto* reader = std::ranges::find(scalar_readers, Py_TYPE(scalar), &ScalarReader::type);
+  if (reader == std::end(scalar_readers)) return false;
+  reader->read(scalar, number);
+  return true;
+}
 
 nb::object as_numpy_dtype(nb::handle spelling) {
   if (nb::isinstance<nb::str>(spelling) && spelling.equal(nb::str("bfloat16"))) {

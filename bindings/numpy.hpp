@@ -21,6 +21,9 @@ bool is_ndarray(nb::handle object);
 bool is_numpy_scalar(nb::handle object);
 bool is_numpy_dtype(nb::handle object);
 
+/// The value of a scalar of one of NumPy's usual types, read in place, or else false.
+bool read_numpy_number(PyObject* scalar, detail::Argument& number);
+
 /// `np.dtype(spelling)`, which here also knows "bfloat16".
 nb::object as_numpy_dtype(nb::handle spelling);
 

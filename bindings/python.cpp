@@ -36,6 +36,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_kernels(module);
   bind_modules(module);
   module.attr("__name__") = own_name;
+  // Bound when that layer is imported, so that nobody else waits for it.
+  module.def("_bind_pycuda", &bind_pycuda);
   module.attr("__version__") = CUKILN_VERSION;
 
   std::vector<std::filesystem::path> package_folders;

@@ -21,9 +21,24 @@ void bind_arrays(nb::module_& module);
 void bind_arguments(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_modules(nb::module_& module);
+void bind_pycuda(nb::module_ module);
 
 /// Turns the C++ exception being handled into the pending Python one.
 void set_python_error() noexcept;
+
+/// The body of a raw slot, from which no C++ exception may escape.
+template <class Body>
+PyObject* guarded(Body&& body) {
+  try {
+    return body();
+  } catch (const std::exception&) {
+    set_python_error();
+    return nullptr;
+  }
+}
+
+/// Has an Error raised as the class that `class_for` gives, unless that is null.
+void choose_error_classes_with(PyObject* (*class_for)(const Error&));
 
 /// "str", "torch.Tensor".
 std::string class_of(nb::handle object);

@@ -41,6 +41,8 @@ class CUKILN_API Module {
   /// The compiler's warnings.
   const std::string& log() const;
 
+  detail::ModuleState& state() const { return *state_; }
+
  private:
   std::shared_ptr<detail::ModuleState> state_;
 };

@@ -154,7 +154,7 @@ enum class FunctionAttribute : int {
   cluster_scheduling = 15,
 };
 
-enum class PointerAttribute : int { host_pointer = 4, device_ordinal = 9 };
+enum class PointerAttribute : int { host_pointer = 4, is_managed = 8, device_ordinal = 9 };
 enum class PoolAttribute : int { release_threshold = 4 };
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
@@ -232,6 +232,7 @@ struct BoxCopy {
   X(device_reaches_peer, cuDeviceCanAccessPeer, (int* reaches, int device, int peer))              \
   X(context_retain_primary, cuDevicePrimaryCtxRetain, (Context * context, int device))             \
   X(context_current, cuCtxGetCurrent, (Context * context))                                         \
+  X(context_device, cuCtxGetDevice, (int* device))                                                 \
   X(context_set, cuCtxSetCurrent, (Context context))                                               \
   X(context_push, cuCtxPushCurrent_v2, (Context context))                                          \
   X(context_pop, cuCtxPopCurrent_v2, (Context * context))                                          \

@@ -9,6 +9,7 @@
 #include "runtime/buffer.hpp"
 #include "runtime/current.hpp"
 #include "runtime/embedding.hpp"
+#include "runtime/launch.hpp"
 #include "runtime/module_state.hpp"
 #include "runtime/staging.hpp"
 #include "support/format.hpp"
@@ -78,18 +79,6 @@ void order(StreamState& earlier, StreamState& later) {
   return kernel.device.api.launch_cooperative(
       kernel.function, config.grid.x, config.grid.y, config.grid.z, config.block.x, config.block.y,
       config.block.z, config.shared_bytes, stream.handle, parameters.data());
-}
-
-driver::Status launch_plainly(const LoadedKernel& kernel, const LaunchConfig& config,
-                              StreamState& stream, ParameterBlock& block) {
-  std::size_t size = kernel.plan.size();
-  std::array<void*, 5> extra{reinterpret_cast<void*>(driver::launch_buffer_pointer),
-                             block.bytes.data(),
-                             reinterpret_cast<void*>(driver::launch_buffer_size), &size, nullptr};
-  return kernel.device.api.launch(kernel.function, config.grid.x, config.grid.y, config.grid.z,
-                                  config.block.x, config.block.y, config.block.z,
-                                  config.shared_bytes, stream.handle, nullptr,
-                                  size != 0 ? extra.data() : nullptr);
 }
 
 void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
@@ -191,6 +180,12 @@ std::int64_t blocks_for(std::int64_t threads, std::int64_t block) {
 }
 
 }  // namespace
+
+void launch_in_turn(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
+                    ParameterBlock& block) {
+  if (kernel.admit(config)) enqueue(kernel, config, stream, block, Wait::yes);
+}
+
 }  // namespace detail
 
 Kernel Launcher::kernel() const { return Kernel(kernel_); }

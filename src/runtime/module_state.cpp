@@ -119,6 +119,13 @@ const LoadedKernel& ModuleState::load(KernelState& kernel, DeviceState& device) 
       build.loaded, build.image.kernels[*index].signature, *build.turns));
 }
 
+std::optional<VariableLocation> ModuleState::find_symbol(const std::string& symbol,
+                                                         DeviceState& device) {
+  const ContextScope scope(device);
+  const std::lock_guard lock(mutex_);
+  return build_for(device).variable(symbol);
+}
+
 std::pair<compiler::Variable, VariableLocation> ModuleState::variable(std::string_view wanted,
                                                                       DeviceState& device) {
   const ContextScope scope(device);

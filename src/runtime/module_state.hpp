@@ -62,6 +62,9 @@ class ModuleState {
   std::pair<compiler::Variable, VariableLocation> variable(std::string_view wanted,
                                                            DeviceState& device);
 
+  /// A variable by its symbol, which takes no compile.
+  std::optional<VariableLocation> find_symbol(const std::string& symbol, DeviceState& device);
+
  private:
   struct Build {
     compiler::Image image;

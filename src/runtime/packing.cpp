@@ -27,20 +27,6 @@ bool is_complex_pair(const compiler::Type& type) {
   return type.lanes == 2 && type.scalar.kind == Kind::real && type.scalar.size >= sizeof(float);
 }
 
-bool points_to(const Slot& slot, const ArrayView& array) {
-  const compiler::Type& type = slot.type;
-  if (array.dtype == type.scalar || type.takes_any_dtype || type.scalar.size == 0) return true;
-  const std::uint64_t element = std::uint64_t{type.scalar.size} * type.lanes;
-  if (type.scalar.kind == Kind::record) {
-    // A row can stand for a struct, as (n, 3) floats do for n points.
-    return array.dtype.size == element ||
-           (array.dtype.kind != Kind::record && array.last_extent * array.dtype.size == element);
-  }
-  return array.dtype.size == element &&
-         ((array.dtype.kind == Kind::record && slot.takes_records()) ||
-          (array.dtype.kind == Kind::complex && is_complex_pair(type)));
-}
-
 /// Checks one argument against its slot, and writes it there.
 struct Packer {
   const Slot& slot;
@@ -137,6 +123,20 @@ bool Slot::takes_records() const {
          scalar == float16 || scalar == bfloat16 || scalar.size > sizeof(std::uint64_t);
 }
 
+bool points_to(const Slot& slot, const ArrayView& array) {
+  const compiler::Type& type = slot.type;
+  if (array.dtype == type.scalar || type.takes_any_dtype || type.scalar.size == 0) return true;
+  const std::uint64_t element = std::uint64_t{type.scalar.size} * type.lanes;
+  if (type.scalar.kind == Kind::record) {
+    // A row can stand for a struct, as (n, 3) floats do for n points.
+    return array.dtype.size == element ||
+           (array.dtype.kind != Kind::record && array.last_extent * array.dtype.size == element);
+  }
+  return array.dtype.size == element &&
+         ((array.dtype.kind == Kind::record && slot.takes_records()) ||
+          (array.dtype.kind == Kind::complex && is_complex_pair(type)));
+}
+
 bool is_copied_back(const Slot& slot, const ArrayView& array) {
   if (array.direction == Direction::as_declared) return slot.may_be_written();
   return array.direction != Direction::in;
@@ -162,6 +162,11 @@ PackingPlan::PackingPlan(const compiler::Signature& signature,
     fail<CompileError>("{} has {} bytes of parameters; a kernel can have {}", signature.name, size_,
                        ParameterBlock::capacity);
   }
+}
+
+Problem PackingPlan::pack_one(std::size_t position, const Argument& argument,
+                              ParameterBlock& block) const {
+  return std::visit(Packer{slots_[position], device_, block}, argument);
 }
 
 void PackingPlan::pack(std::span<const Argument> arguments, ParameterBlock& block) const {

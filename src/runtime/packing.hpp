@@ -33,6 +33,9 @@ struct Slot : ParameterPlace {
   bool may_be_written() const { return !type.is_const; }
 };
 
+/// Whether an array has the dtype that a pointer parameter calls for.
+bool points_to(const Slot& slot, const ArrayView& array);
+
 /// Whether a host array receives what the kernel wrote.
 bool is_copied_back(const Slot& slot, const ArrayView& array);
 
@@ -75,6 +78,7 @@ class PackingPlan {
   /// Throws ArgumentError for the first argument that is refused. Otherwise it allocates nothing.
   /// The slots of host arrays are left for their staging to fill.
   void pack(std::span<const Argument> arguments, ParameterBlock& block) const;
+  Problem pack_one(std::size_t position, const Argument& argument, ParameterBlock& block) const;
 
  private:
   const compiler::Signature& signature_;

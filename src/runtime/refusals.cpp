@@ -120,18 +120,31 @@ std::string complaint(const Mismatch& mismatch, Problem problem) {
 
 }  // namespace
 
+std::string name_argument(const compiler::Signature& kernel, std::size_t position,
+                          const Slot& slot) {
+  std::string declaration = slot.type.spelling;
+  if (!slot.name.empty()) declaration += " " + slot.name;
+  return format("{}, argument {}{}", kernel.name, position + 1,
+                declaration.empty() ? "" : format(" ({})", declaration));
+}
+
+std::string describe_count(const compiler::Signature& kernel, std::size_t expected,
+                           std::size_t given) {
+  return format("{} takes {} argument{}, but got {}.", kernel.text(), expected,
+                expected == 1 ? "" : "s", given);
+}
+
+std::string describe_mismatch(const Mismatch& mismatch, Problem problem) {
+  return format("{}: {}", name_argument(mismatch.kernel, mismatch.position, mismatch.slot),
+                complaint(mismatch, problem));
+}
+
 void refuse_count(const compiler::Signature& kernel, std::size_t expected, std::size_t given) {
-  fail<ArgumentError>("{} takes {} argument{}, but got {}.", kernel.text(), expected,
-                      expected == 1 ? "" : "s", given);
+  throw ArgumentError(describe_count(kernel, expected, given));
 }
 
 void refuse_argument(const Mismatch& mismatch, Problem problem) {
-  const Slot& slot = mismatch.slot;
-  std::string declaration = slot.type.spelling;
-  if (!slot.name.empty()) declaration += " " + slot.name;
-  fail<ArgumentError>("{}, argument {}{}: {}", mismatch.kernel.name, mismatch.position + 1,
-                      declaration.empty() ? "" : format(" ({})", declaration),
-                      complaint(mismatch, problem));
+  throw ArgumentError(describe_mismatch(mismatch, problem));
 }
 
 }  // namespace cukiln::detail

@@ -14,6 +14,14 @@ struct Mismatch {
   Place device;
 };
 
+/// "saxpy, argument 2 (const float* x)".
+std::string name_argument(const compiler::Signature& kernel, std::size_t position,
+                          const Slot& slot);
+
+std::string describe_count(const compiler::Signature& kernel, std::size_t expected,
+                           std::size_t given);
+std::string describe_mismatch(const Mismatch& mismatch, Problem problem);
+
 [[noreturn]] void refuse_count(const compiler::Signature& kernel, std::size_t expected,
                                std::size_t given);
 

@@ -12,6 +12,8 @@ void context_retain_primary(driver::Context* context, int device) {
   pointee(context) = device_at(device).context;
 }
 
+void context_device(int* device) { pointee(device) = caller::device().ordinal; }
+
 void context_current(driver::Context* context) {
   const Device* device = caller::device_if_any();
   pointee(context) = device != nullptr ? device->context : nullptr;
@@ -121,6 +123,7 @@ void signal_profiler() { caller::device(); }
 
 void add_context_calls(driver::Table& table) {
   table.context_retain_primary = entry<context_retain_primary>;
+  table.context_device = entry<context_device>;
   table.context_current = entry<context_current>;
   table.context_set = entry<context_set>;
   table.context_push = entry<context_push>;

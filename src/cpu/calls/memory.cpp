@@ -138,6 +138,10 @@ void pointer_attribute(void* value, driver::PointerAttribute which, Address at) 
       pointee(static_cast<int*>(value)) = device->ordinal;
       return;
     }
+    if (which == driver::PointerAttribute::is_managed) {
+      pointee(static_cast<int*>(value)) = region->kind == MemoryKind::managed ? 1 : 0;
+      return;
+    }
     require(which == driver::PointerAttribute::host_pointer);
     pointee(static_cast<void**>(value)) = pointer_to(at);
     if (region->shadow != nullptr) region->shadow->expose();

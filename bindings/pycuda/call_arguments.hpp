@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <forward_list>
+#include <span>
+#include <vector>
+
+#include "arguments.hpp"
+#include "compat/argument_format.hpp"
+
+namespace cukiln::python::pycuda {
+
+/// Names the base of In, Out and InOut, which are Python's.
+void set_handler_class(nb::handle type);
+
+/// The arguments of a PyCUDA launch, with whatever must stay alive meanwhile. Allocations and
+/// numbers need no allocation.
+class CallArguments {
+ public:
+  /// Of a direct call on `device`.
+  CallArguments(std::span<PyObject* const> objects, Device device);
+
+  /// Of a prepared call. Throws FormatError as `struct.pack` would.
+  CallArguments(std::span<PyObject* const> objects, Device device, const compat::ArgumentFormat& format);
+
+  std::span<const detail::Argument> span() const { return {first_, count_}; }
+
+  /// The In, Out and InOut among them.
+  const std::vector<nb::handle>& handlers() const { return handlers_; }
+
+ private:
+  CallArguments(std::size_t count, Device device);
+
+  detail::Argument convert(PyObject* object);
+  detail::Argument convert_uncommon(nb::handle object);
+  detail::Argument convert_ndarray(nb::handle array);
+  detail::Argument convert_field(PyObject* object, compat::ArgumentFormat::Field field);
+  detail::Argument convert_integer_field(nb::handle object, compat::ArgumentFormat::Field field);
+  detail::Argument convert_bytes_field(nb::handle object, compat::ArgumentFormat::Field field);
+  detail::ArrayView on_device(nb::handle address, nb::handle dtype) const;
+
+  static constexpr std::size_t usual_most = 16;
+
+  /// Room that is not initialised, as an array of variants would be.
+  union Room {
+    Room() {}  // NOLINT(modernize-use-equals-default)
+    detail::Argument arguments[usual_most];
+  } room_;
+  std::vector<detail::Argument> overflow_;
+  detail::Argument* first_;
+  std::size_t count_;
+
+  Device device_;
+  Arguments native_{std::span<PyObject* const>()};  ///< Converts what cukiln's own launches take as well.
+  std::vector<nb::handle> handlers_;
+  std::forward_list<nb::object> kept_;
+};
+
+}  // namespace cukiln::python::pycuda

@@ -1,0 +1,282 @@
+// `function(*arguments, block=, grid=)` and the prepared calls, as raw slots with no Python in them.
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+
+#include <chrono>
+#include <map>
+
+#include "compat/function.hpp"
+#include "devices.hpp"
+#include "modules.hpp"
+#include "pycuda/call_arguments.hpp"
+#include "pycuda/layer.hpp"
+#include "support/strings.hpp"
+
+namespace cukiln::python::pycuda {
+namespace {
+
+using compat::Routine;
+using compat::Table;
+
+struct PyFunction {
+  nb::object module;  ///< First, so that it is the last to go: it unloads without the GIL.
+  compat::Function function;
+  compat::Warn warn;
+
+  /// Old ones are kept, as another thread may be in the middle of a call with one.
+  std::map<std::string, compat::ArgumentFormat> formats = {};
+  const compat::ArgumentFormat* format = nullptr;
+};
+
+/// Calls nearly always spell their keywords with these very objects.
+struct Keywords {
+  PyObject* block = PyUnicode_InternFromString("block");
+  PyObject* grid = PyUnicode_InternFromString("grid");
+  PyObject* stream = PyUnicode_InternFromString("stream");
+  PyObject* shared = PyUnicode_InternFromString("shared");
+  PyObject* texrefs = PyUnicode_InternFromString("texrefs");
+  PyObject* time_kernel = PyUnicode_InternFromString("time_kernel");
+  PyObject* shared_size = PyUnicode_InternFromString("shared_size");
+};
+
+const Keywords* keywords = nullptr;
+
+PyFunction& function_of(nb::handle self) {
+  if (!nb::inst_ready(self)) throw ArgumentError("functions come from a module's get_function");
+  return *nb::inst_ptr<PyFunction>(self);
+}
+
+[[noreturn]] void refuse_extent(const char* what, PyObject* value) {
+  PyErr_Clear();
+  fail<ArgumentError>("{} takes integers, but got {}.{}", what, nb::repr(value).c_str(),
+                      PyFloat_Check(value) ? " Divide with //." : "");
+}
+
+inline std::int64_t to_integer(const char* what, PyObject* value) {
+  const Py_ssize_t number =
+      PyLong_CheckExact(value) ? PyLong_AsSsize_t(value) : PyNumber_AsSsize_t(value, nullptr);
+  if (number == -1 && PyErr_Occurred() != nullptr) refuse_extent(what, value);
+  return number;
+}
+
+inline Dim3 to_extents(const char* what, PyObject* value) {
+  if (!PyTuple_Check(value)) [[unlikely]] {
+    if (!PyList_Check(value)) return to_integer(what, value);
+    return to_extents(what, nb::tuple(nb::handle(value)).ptr());
+  }
+  const Py_ssize_t count = PyTuple_GET_SIZE(value);
+  if (count > 3) {
+    throw compat::Failure("function::launch_kernel", compat::Status::invalid_handle,
+                          format("too many {} dimensions in kernel launch", what));
+  }
+  const auto extent = [&](Py_ssize_t axis) {
+    return axis < count ? to_integer(what, PyTuple_GET_ITEM(value, axis)) : 1;
+  };
+  return {extent(0), extent(1), extent(2)};
+}
+
+/// The stream of a launch, with no count taken on one of ours.
+class ChosenStream {
+ public:
+  explicit ChosenStream(PyObject* object) {
+    if (object == nullptr || object == Py_None) return;
+    if (nb::try_cast(nb::handle(object), stream_, false)) return;
+    borrowed_ = to_stream(object);
+    stream_ = &borrowed_.value();
+  }
+  ChosenStream(const ChosenStream&) = delete;
+
+  const Stream* get() const { return stream_; }
+
+ private:
+  std::optional<Stream> borrowed_;
+  const Stream* stream_ = nullptr;
+};
+
+struct Settings {
+  LaunchConfig config{1, 1};
+  PyObject* stream = Py_None;
+  bool is_timed = false;
+};
+
+[[noreturn]] void refuse_keywords(PyObject* given) {
+  std::vector<std::string> unknown;
+  for (const nb::handle key : nb::handle(given)) {
+    std::string name = nb::str(key).c_str();
+    if (!is_one_of(name, "block grid stream shared texrefs time_kernel")) unknown.push_back(name);
+  }
+  if (unknown.empty()) raise_builtin(PyExc_ValueError, "must specify block size");
+  raise_builtin(PyExc_ValueError, format("extra keyword arguments: {}", join(unknown, ",")));
+}
+
+Settings read_settings(PyObject* given) {
+  if (given == nullptr) raise_builtin(PyExc_ValueError, "must specify block size");
+  Py_ssize_t unread = PyDict_GET_SIZE(given);
+  const auto take = [&](PyObject* keyword) -> PyObject* {
+    PyObject* value = unread != 0 ? PyDict_GetItem(given, keyword) : nullptr;
+    unread -= value != nullptr ? 1 : 0;
+    return value != Py_None ? value : nullptr;
+  };
+  Settings settings;
+  PyObject* block = take(keywords->block);
+  if (block != nullptr) settings.config.block = to_extents("block", block);
+  if (PyObject* grid = take(keywords->grid)) settings.config.grid = to_extents("grid", grid);
+  if (PyObject* stream = take(keywords->stream)) settings.stream = stream;
+  if (PyObject* shared = take(keywords->shared)) {
+    settings.config.shared_bytes = to_integer("shared", shared);
+  }
+  if (PyObject* timed = take(keywords->time_kernel)) settings.is_timed = PyObject_Not(timed) == 0;
+  if (PyObject* textures = take(keywords->texrefs); textures != nullptr && nb::len(textures) != 0) {
+    nb::module_::import_("cukiln.compat.pycuda._dead").attr("refuse_reference")("texrefs");
+  }
+  if (block == nullptr || unread != 0) refuse_keywords(given);
+  return settings;
+}
+
+void synchronize(Device device) {
+  without_gil([&] { Routine(device, "cuCtxSynchronize")(&Table::context_synchronize); });
+}
+
+/// A call with In, Out or InOut among its arguments, or one that is timed.
+nb::object call_and_wait(const compat::Function& function, const Settings& settings,
+                         const Stream* stream, const CallArguments& arguments,
+                         detail::ParameterBlock& block) {
+  if (settings.is_timed && stream != nullptr) {
+    raise_builtin(PyExc_AssertionError, "Can't time the kernel on an asynchronous invocation");
+  }
+  const auto tell_handlers = [&](const char* method) {
+    for (const nb::handle handler : arguments.handlers()) {
+      handler.attr(method)(nb::handle(settings.stream));
+    }
+  };
+  const Use use(function.device());
+  tell_handlers("pre_call");
+  if (settings.is_timed) synchronize(function.device());
+  const auto start = std::chrono::steady_clock::now();
+  function.launch(settings.config, stream, arguments.span(), block);
+  if (settings.is_timed) synchronize(function.device());
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  tell_handlers("post_call");
+  return settings.is_timed ? nb::cast(taken.count()) : nb::none();
+}
+
+PyObject* call(PyObject* self, PyObject* objects, PyObject* given) {
+  return guarded([&] {
+    PyFunction& owner = function_of(self);
+    compat::Function& function = owner.function;
+    const Settings settings = read_settings(given);
+    const ChosenStream stream(settings.stream);
+    const CallArguments arguments(
+        {PySequence_Fast_ITEMS(objects), static_cast<std::size_t>(PyTuple_GET_SIZE(objects))},
+        function.device());
+    detail::ParameterBlock block;
+    function.pack(arguments.span(), {}, owner.warn, block);
+    if (settings.is_timed || !arguments.handlers().empty()) [[unlikely]] {
+      return taking_gil([&] {
+        return call_and_wait(function, settings, stream.get(), arguments, block).release().ptr();
+      });
+    }
+    function.launch(settings.config, stream.get(), arguments.span(), block);
+    Py_RETURN_NONE;
+  });
+}
+
+std::int64_t read_shared_size(PyObject* names, PyObject* const* values) {
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(names); ++i) {
+    const nb::handle name = PyTuple_GET_ITEM(names, i);
+    if (name.equal(nb::handle(keywords->shared_size))) continue;
+    fail<ArgumentError>("unknown keyword arguments: {}", nb::str(name).c_str());
+  }
+  return PyTuple_GET_SIZE(names) != 0 ? to_integer("shared_size", values[0]) : 0;
+}
+
+/// The grid and the block come first, and then the stream if there is one.
+template <bool HasStream>
+PyObject* call_prepared(PyObject* object, PyObject* const* objects, Py_ssize_t count,
+                        PyObject* names) {
+  return guarded([&] {
+    constexpr Py_ssize_t leading = HasStream ? 3 : 2;
+    PyFunction& self = function_of(object);
+    if (self.format == nullptr) throw ArgumentError("call prepare(arg_types) before a prepared call");
+    if (count < leading) {
+      fail<ArgumentError>("this call starts with the grid, the block{}, by position",
+                          HasStream ? " and the stream" : "");
+    }
+    LaunchConfig config{to_extents("grid", objects[0]), to_extents("block", objects[1])};
+    if (names != nullptr) config.shared_bytes = read_shared_size(names, objects + count);
+    const ChosenStream stream(HasStream ? objects[2] : nullptr);
+    const compat::ArgumentFormat& format = *self.format;
+    const CallArguments arguments({objects + leading, objects + count}, self.function.device(), format);
+    detail::ParameterBlock block;
+    self.function.pack(arguments.span(), format.offsets, self.warn, block);
+    self.function.launch(config, stream.get(), arguments.span(), block);
+    Py_RETURN_NONE;
+  });
+}
+
+void construct(PyFunction* self, nb::pointer_and_handle<PyModule> module, const std::string& name,
+               Device device, const nb::callable& warn) {
+  new (self) PyFunction{
+      nb::borrow(module.h),
+      without_gil([&] { return compat::Function(module.p->module, name, device); }),
+      [warn](const std::string& message) { warn(message); }};
+}
+
+int get_attribute(const PyFunction& self, int which) {
+  int value = 0;
+  Routine(self.function.device(), "cuFuncGetAttribute")(
+      &Table::function_attribute, &value, driver::FunctionAttribute{which}, self.function.handle());
+  return value;
+}
+
+void set_attribute(const PyFunction& self, int which, int value) {
+  Routine(self.function.device(), "cuFuncSetAttribute")(
+      &Table::function_set, self.function.handle(), driver::FunctionAttribute{which}, value);
+}
+
+void set_cache_config(const PyFunction& self, int config) {
+  Routine(self.function.device(), "cuFuncSetCacheConfig")(&Table::function_set_cache_config,
+                                                          self.function.handle(), config);
+}
+
+template <class Method>
+PyMethodDef fast_method(const char* name, Method method, const char* doc) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(method)),
+          METH_FASTCALL | METH_KEYWORDS, doc};
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) {
+  keywords = new Keywords;
+  module.def("set_handler_class", &set_handler_class);
+
+  static PyMethodDef methods[] = {
+      fast_method("prepared_call", call_prepared<false>,
+                  "prepared_call(grid, block, *args, shared_size=0)"),
+      fast_method("prepared_async_call", call_prepared<true>,
+                  "prepared_async_call(grid, block, stream, *args, shared_size=0)"),
+      {}};
+  static const PyType_Slot slots[] = {
+      {Py_tp_call, reinterpret_cast<void*>(call)}, {Py_tp_methods, methods}, {}};
+  nb::class_<PyFunction>(module, "Function", nb::type_slots(slots))
+      .def("__init__", &construct)
+      .def("get_attribute", &get_attribute)
+      .def("set_attribute", &set_attribute)
+      .def("set_cache_config", &set_cache_config)
+      .def_prop_ro("_device", [](const PyFunction& self) { return self.function.device(); })
+      .def("_set_format", [](PyFunction& self, const std::string& text) {
+        self.format = &self.formats.emplace(text, compat::parse_format(text)).first->second;
+      });
+
+  module.def(
+      "find_global",
+      [](const PyModule& in, const std::string& name, Device device) {
+        const compat::Extent variable = compat::find_global(in.module, name, device);
+        return std::pair(variable.address, variable.bytes);
+      },
+      ReleasesGil());
+}
+
+}  // namespace cukiln::python::pycuda

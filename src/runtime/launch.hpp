@@ -1,0 +1,27 @@
+#pragma once
+
+// Launching arguments that are already packed. Both calls need the device's context.
+
+#include "runtime/loaded_kernel.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace cukiln::detail {
+
+/// The driver's call alone, with no check.
+inline driver::Status launch_plainly(const LoadedKernel& kernel, const LaunchConfig& config,
+                              StreamState& stream, ParameterBlock& block) {
+  std::size_t size = kernel.plan.size();
+  std::array<void*, 5> extra{reinterpret_cast<void*>(driver::launch_buffer_pointer),
+                             block.bytes.data(),
+                             reinterpret_cast<void*>(driver::launch_buffer_size), &size, nullptr};
+  return kernel.device.api.launch(kernel.function, config.grid.x, config.grid.y, config.grid.z,
+                                  config.block.x, config.block.y, config.block.z,
+                                  config.shared_bytes, stream.handle, nullptr,
+                                  size != 0 ? extra.data() : nullptr);
+}
+
+/// For a kernel whose variables must be kept in step with those of a template's instance.
+void launch_in_turn(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
+                    ParameterBlock& block);
+
+}  // namespace cukiln::detail
