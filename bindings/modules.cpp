@@ -94,6 +94,44 @@ PyModule* load_image(nb::handle image) {
   return make_module([&] { return load(std::as_bytes(std::span(bytes))); });
 }
 
+/// Source can be one line too, but then it has punctuation that few paths do.
+bool names_a_file(const std::string& text) {
+  if (text.find('\n') != std::string::npos) return false;
+  std::error_code too_long;
+  return text.find_first_of(";{#") == std::string::npos || std::filesystem::exists(text, too_long);
+}
+
+LinkInput to_link_input(nb::handle input) {
+  if (nb::isinstance<LinkInput>(input)) return nb::cast<LinkInput>(input);
+  if (nb::hasattr(input, "__fspath__")) return to_path(input, "an input");
+  if (PyObject_CheckBuffer(input.ptr()) != 0) return to_text(nb::bytes(input), "an input");
+  if (!nb::isinstance<nb::str>(input)) {
+    fail<ArgumentError>("an input must be a path, text or bytes, not {}", class_of(input));
+  }
+  std::string text = to_text(input, "an input");
+  if (names_a_file(text)) return to_path(input, "an input");
+  return text;
+}
+
+PyModule* link_inputs(const nb::args& given, nb::handle options, nb::handle include_dirs,
+                      nb::handle headers, nb::handle name) {
+  const bool is_one_list = given.size() == 1 && (nb::isinstance<nb::list>(given[0]) ||
+                                                 nb::isinstance<nb::tuple>(given[0]));
+  std::vector<LinkInput> inputs;
+  for (const nb::handle input : is_one_list ? nb::handle(given[0]) : nb::handle(given)) {
+    inputs.push_back(to_link_input(input));
+  }
+  const CompileOptions how = to_options(options, include_dirs, headers, name);
+  return make_module([&] { return link(std::move(inputs), how); });
+}
+
+void init_link_input(LinkInput* self, nb::handle input, nb::handle options, nb::handle include_dirs,
+                     nb::handle headers, nb::handle name) {
+  LinkInput made = to_link_input(input);
+  made.options = to_options(options, include_dirs, headers, name);
+  new (self) LinkInput(std::move(made));
+}
+
 PyKernel find_kernel(Self self, nb::handle name) {
   const std::string wanted = to_text(name, "a kernel's name");
   return {nb::borrow(self.h), without_gil([&] { return self.p->module[wanted]; })};
@@ -113,11 +151,11 @@ PyArray find_variable(const PyModule& self, const std::string& name, nb::handle 
   return {without_gil([&] { return self.module.variable(name, dtype); }), numpy_dtype};
 }
 
-template <class Function>
-void def_compile(nb::module_& module, const char* name, Function function, const char* input,
+template <class Scope, class Function>
+void def_compile(Scope&& scope, const char* name, Function function, const char* input,
                  const char* doc) {
-  module.def(name, function, nb::arg(input), nb::kw_only(), "options"_a = nb::tuple(),
-             "include_dirs"_a = nb::tuple(), "headers"_a = nb::none(), "name"_a = nb::none(), doc);
+  scope.def(name, function, nb::arg(input), nb::kw_only(), "options"_a = nb::tuple(),
+            "include_dirs"_a = nb::tuple(), "headers"_a = nb::none(), "name"_a = nb::none(), doc);
 }
 
 }  // namespace
@@ -143,6 +181,11 @@ void bind_modules(nb::module_& module) {
               "Compiles CUDA C++, or takes the result from the disk cache.");
   def_compile(module, "compile_file", &compile_path, "path",
               "Compiles a file of CUDA C++. Headers beside it are found.");
+  def_compile(module, "link", &link_inputs, "inputs",
+              "Links CUDA C++, PTX, NVVM IR, cubins, fatbins, LTO-IR, object files and archives, "
+              "each given as a path, text or bytes.");
+  def_compile(nb::class_<LinkInput>(module, "_LinkInput"), "__init__", &init_link_input, "input",
+              "An input of link with a name and options of its own.");
   module.def("load", &load_image, "image"_a,
              "Loads PTX, a cubin or a fatbin, from a path, from bytes or from PTX text.");
 }

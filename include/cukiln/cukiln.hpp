@@ -10,5 +10,6 @@
 #include "cukiln/dtype.hpp"
 #include "cukiln/error.hpp"
 #include "cukiln/kernel.hpp"
+#include "cukiln/link_input.hpp"
 #include "cukiln/module.hpp"
 #include "cukiln/stream.hpp"

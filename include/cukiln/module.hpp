@@ -11,6 +11,7 @@
 #include "cukiln/array.hpp"
 #include "cukiln/compile_options.hpp"
 #include "cukiln/kernel.hpp"
+#include "cukiln/link_input.hpp"
 
 namespace cukiln {
 
@@ -52,6 +53,11 @@ CUKILN_API Module compile(std::string_view source, CompileOptions options = {});
 
 /// Compiles a file. Headers beside it are found.
 CUKILN_API Module compile_file(const std::filesystem::path& file, CompileOptions options = {});
+
+/// Compiles what is source and links everything, with libdevice and the device runtime where they
+/// are called, or takes the result from the disk cache. `options.name` names the module. Throws
+/// CompileError.
+CUKILN_API Module link(std::vector<LinkInput> inputs, const CompileOptions& options = {});
 
 /// Loads PTX, a cubin or a fatbin from a file.
 CUKILN_API Module load(const std::filesystem::path& file);

@@ -178,4 +178,23 @@ def compile_file(
     name: _Path | None = None,
 ) -> Module: ...
 def _bind_pycuda(module: object, /) -> None: ...
+
+class _LinkInput:
+    def __init__(
+        self,
+        input: _Path | Buffer,
+        *,
+        options: Iterable[str] = (),
+        include_dirs: Iterable[_Path] = (),
+        headers: Mapping[str, str | bytes] | None = None,
+        name: _Path | None = None,
+    ) -> None: ...
+
+def link(
+    *inputs: _Path | Buffer | _LinkInput | Sequence[_Path | Buffer | _LinkInput],
+    options: Iterable[str] = (),
+    include_dirs: Iterable[_Path] = (),
+    headers: Mapping[str, str | bytes] | None = None,
+    name: _Path | None = None,
+) -> Module: ...
 def load(image: _Path | Buffer) -> Module: ...

@@ -1,6 +1,6 @@
 #include "compiler/binaries.hpp"
 
-#include <cstring>
+#include <algorithm>
 
 #include "cukiln/error.hpp"
 #include "support/format.hpp"
@@ -22,7 +22,7 @@ class Binary {
   template <class T>
   std::uint64_t read(std::uint64_t offset) const {
     T value;
-    std::memcpy(&value, slice(offset, sizeof value).data(), sizeof value);
+    slice(offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

@@ -79,8 +79,16 @@ std::optional<std::size_t> find_counterpart(const compiler::Signature& kernel,
   return matches.empty() ? std::nullopt : std::optional(matches.front());
 }
 
+void refuse_ambiguous(std::string_view wanted, std::string_view module) {
+  fail<ArgumentError>("Several inputs of {} have a {} of their own. Rename the one that you want.",
+                      module, wanted);
+}
+
 void refuse_missing_kernel(std::string_view wanted, const compiler::Image& image,
                            std::string_view module) {
+  for (const std::string& symbol : image.ambiguous) {
+    if (compiler::signature_from_symbol(symbol).name == wanted) refuse_ambiguous(wanted, module);
+  }
   if (std::ranges::count(image.templates, wanted) != 0) {
     fail<ArgumentError>(R"({0} is a template. Give its arguments, as in module["{0}<float>"].)",
                         wanted);

@@ -18,6 +18,9 @@ std::optional<std::size_t> find_kernel(std::string_view wanted, const compiler::
 std::optional<std::size_t> find_counterpart(const compiler::Signature& kernel,
                                             const compiler::Image& image);
 
+/// For a name that several inputs of a link define.
+[[noreturn]] void refuse_ambiguous(std::string_view wanted, std::string_view module);
+
 [[noreturn]] void refuse_missing_kernel(std::string_view wanted, const compiler::Image& image,
                                         std::string_view module);
 

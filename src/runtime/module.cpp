@@ -56,6 +56,11 @@ Module compile_file(const std::filesystem::path& file, CompileOptions options) {
   return Module(std::make_shared<ModuleState>(std::move(program), device().state()));
 }
 
+Module link(std::vector<LinkInput> inputs, const CompileOptions& options) {
+  auto program = compiler::Program::from_inputs(std::move(inputs), options);
+  return Module(std::make_shared<ModuleState>(std::move(program), device().state()));
+}
+
 Module load(const std::filesystem::path& file) {
   std::error_code why_not;
   auto image = read_file(file, why_not);

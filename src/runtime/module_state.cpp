@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cukiln/error.hpp"
+#include "runtime/embedding.hpp"
 #include "runtime/lookup.hpp"
 #include "support/format.hpp"
 
@@ -61,7 +62,8 @@ ModuleState::Build& ModuleState::build_for(DeviceState& device) {
 KernelState& ModuleState::kernel(std::string_view wanted, DeviceState& device) {
   const ContextScope scope(device);
   if (const auto index = find_kernel(wanted, first_->image, name)) return defined_[*index];
-  if (program_ && wanted.find('<') != std::string_view::npos) return instantiate(wanted, device);
+  if (program_ && program_->has_source() && wanted.find('<') != std::string_view::npos)
+    return instantiate(wanted, device);
   refuse_missing_kernel(wanted, first_->image, name);
 }
 
@@ -136,13 +138,17 @@ std::pair<compiler::Variable, VariableLocation> ModuleState::variable(std::strin
   } else {
     variable.symbol = compiler::variable_symbol(wanted);
   }
-  const auto location = build_for(device).variable(variable.symbol);
+  const Build& build = build_for(device);
+  if (std::ranges::count(build.image.ambiguous, variable.symbol) != 0)
+    refuse_ambiguous(wanted, name);
+  const auto location = build.variable(variable.symbol);
   if (!location) {
     fail<ArgumentError>(
         "{} has no device variable {:?}. A static one that no kernel uses is dropped.", name,
         wanted);
   }
-  if (variable.dtype.size == 0) {
+  // One input of a link may declare a variable with other extents than another defines it.
+  if (variable.dtype.size == 0 || byte_count(variable.shape, variable.dtype) > location->bytes) {
     variable.dtype = dtype_of<std::uint8_t>();
     variable.shape = {static_cast<std::int64_t>(location->bytes)};
   }
