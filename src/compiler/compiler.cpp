@@ -224,6 +224,13 @@ Image Program::compile(const Target& target) const {
   return inputs_->link(inputs_->compile(target), target);
 }
 
+Image Program::compile_for_later(const Target& target) const {
+  const Unit* const unit = std::get_if<Unit>(&inputs_->all.front());
+  const bool is_a_part =
+      inputs_->all.size() == 1 && unit != nullptr && unit->options().is_relocatable;
+  return is_a_part ? unit->compile(target) : compile(target);
+}
+
 Image Program::instantiate(const Target& target, std::string_view expression) const {
   require_plausible(expression, "kernel");
   const std::size_t position = inputs_->declarer_of(expression, target);

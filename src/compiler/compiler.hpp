@@ -35,7 +35,7 @@ struct Image {
   std::vector<std::string> templates;   ///< Names of kernel templates that the source declares.
   /// Symbols that several inputs of a link define, some of them privately.
   std::vector<std::string> ambiguous = {};
-  bool is_relocatable = false;  ///< It has yet to be linked. Never so of what a Program gives.
+  bool is_relocatable = false;  ///< It has yet to be linked.
   std::string made_from = {};   ///< The PTX of a relocatable image that is not PTX itself.
 };
 
@@ -62,6 +62,9 @@ class Program {
 
   /// Every kernel that it defines.
   Image compile(const Target& target) const;
+
+  /// As `compile`, but a lone source with -rdc=true is left for a later link.
+  Image compile_for_later(const Target& target) const;
 
   /// An image whose only listed kernel is `expression`, such as "ns::fill<float>".
   Image instantiate(const Target& target, std::string_view expression) const;

@@ -15,7 +15,7 @@ using compiler::Program;
 UnloadedImage compile_image(std::string_view source, CompileOptions options, ImageFormat format) {
   compiler::Target target = device().state().target;
   target.ptx_only |= format == ImageFormat::ptx;
-  compiler::Image image = Program::from_text(source, std::move(options))->compile(target);
+  compiler::Image image = Program::from_text(source, std::move(options))->compile_for_later(target);
   if (format == ImageFormat::fatbin && image.code.starts_with("\177ELF")) {
     image.code = compiler::fatbin_around(image.code, target.capability);
   }

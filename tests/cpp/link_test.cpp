@@ -7,6 +7,7 @@
 
 #include "compiler/binaries.hpp"
 #include "compiler/compiler.hpp"
+#include "compiler/fatbin_writer.hpp"
 #include "compiler/nvrtc_pass.hpp"
 #include "cukiln/error.hpp"
 #include "support/format.hpp"
@@ -70,6 +71,12 @@ TEST(Link, TakesSourcePtxCubinsAndLtoIr) {
     EXPECT_PRED2(contains, refusal({caller, code, library}),
                  "defined twice, in input 2 and in input3.cu");
   }
+}
+
+TEST(Link, TakesWhatWasCompiledForLater) {
+  const Image part =
+      Program::from_text(caller, {.options = {"-rdc=true"}})->compile_for_later(hopper);
+  EXPECT_EQ(kernels_of(link({fatbin_around(part.code, 90), library})), "spare(int) k(float*)");
 }
 
 TEST(Link, InlinesAcrossSourcesWithLto) {
