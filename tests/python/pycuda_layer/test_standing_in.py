@@ -107,6 +107,28 @@ def test_a_program_sees_what_it_would_under_python(start, tmp_path, program):
     assert (ours.returncode, ours.stdout, ours.stderr) == (1, plain.stdout, plain.stderr)
 
 
+def test_submodules_have_one_copy_and_pickles_find_them(start):
+    code = """if True:
+        import pickle, sys
+        error = pickle.loads(b"cpycuda._driver\\nLogicError\\n.")
+        import pycuda._driver, pycuda.compiler
+        from cukiln.compat.pycuda import compiler, driver
+        assert pycuda._driver is pycuda.driver is sys.modules["pycuda._driver"] is driver
+        assert pycuda.compiler is compiler
+        print(error is pickle.loads(pickle.dumps(error)) is driver.LogicError)"""
+    result = start("-c", code)
+    assert (result.stdout, result.stderr) == ("True\n", "")
+
+
+def test_debug_runs_a_script_in_debug_mode(start, tmp_path):
+    write(tmp_path / "folder/beside.py", "import pycuda; debugging = pycuda.driver.CUDA_DEBUGGING")
+    write(
+        tmp_path / "folder/s.py", "import beside, sys; print(beside.debugging, sys.argv, __name__)"
+    )
+    result = start("-m", "pycuda.debug", "folder/s.py", "-h")
+    assert (result.stdout, result.stderr) == ("True ['folder/s.py', '-h'] __main__\n", "")
+
+
 def test_exit_status_and_signals(start):
     assert start("-c", "raise SystemExit(7)").returncode == 7
     assert start("-c", "import os; os.kill(os.getpid(), 15)").returncode == -signal.SIGTERM
