@@ -200,7 +200,7 @@ struct BoxCopy {
     std::size_t y = 0;
     std::size_t z = 0;
     std::size_t level = 0;
-    MemoryType type = {};
+    MemoryType type = {};  // NOLINT(bugprone-invalid-enum-default-initialization)
     void* host = nullptr;
     Address device = 0;
     CudaArray array = nullptr;

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from cukiln import _core
 from cukiln.compat.pycuda import _native, _sources, driver
+from cukiln.compat.pycuda._dynamic import DynamicModule, DynamicSourceModule
 from cukiln.compat.pycuda._sources import CudaModule
 from cukiln.compat.pycuda.driver import CompileError
 
@@ -12,6 +13,8 @@ __all__ = [
     "DEFAULT_NVCC_FLAGS",
     "CompileError",
     "CudaModule",
+    "DynamicModule",
+    "DynamicSourceModule",
     "SourceModule",
     "compile",
     "compile_plain",

@@ -12,6 +12,7 @@ from ._enums import *
 from ._errors import *
 from ._functions import *
 from ._host_memory import *
+from ._linking import *
 from ._memory import *
 from ._modules import *
 from ._pools import *
