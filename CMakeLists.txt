@@ -23,7 +23,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-foreach(layer support toolkit ptx compiler driver cpu runtime compat)
+foreach(layer support toolkit ptx compiler driver cpu runtime array compat)
   add_subdirectory(src/${layer})
 endforeach()
 

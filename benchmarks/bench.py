@@ -10,6 +10,9 @@ import os
 import platform
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import bare
@@ -17,11 +20,14 @@ import cukiln
 import libraries
 import report
 import workload
-from rows import cache_hit, cold_compile, cpu_device, host_arrays, imports, launch
+from harness import Row
+from rows import arrays, cache_hit, cold_compile, cpu_device, host_arrays, imports, launch
 
-ROWS = {
+ROWS: dict[str, Callable[[], Row]] = {
     "launch": launch.measure,
     "host-arrays": host_arrays.measure,
+    "small-add": arrays.measure_small,
+    **{name: partial(arrays.measure, name) for name in arrays.WORK},
     "compile": cold_compile.measure,
     "cache": cache_hit.measure,
     "import": imports.measure,
@@ -38,6 +44,7 @@ CACHE_VARIABLES = (
     "CUPY_CACHE_DIR",
     "NUMBA_CACHE_DIR",
     "PYCUDA_CACHE_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
     "TRITON_CACHE_DIR",
     "PYTHONPYCACHEPREFIX",  # So that a peer installed read-only is not compiled at every import.
 )
@@ -48,6 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--native", type=Path, metavar="LIBRARY", help="bare.cpp, as built")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample here")
     parser.add_argument("--only", choices=ROWS, action="append", help="may be given repeatedly")
+    parser.add_argument("--sweep", action="store_true", help="add arrays of 1 KiB to 1 GiB")
     return parser.parse_args()
 
 
@@ -81,9 +89,10 @@ def main() -> int:
         prepare_environment(Path(scratch))
         setting = describe_setting()
         print(*(f"{what}: {value}" for what, value in setting.items()), sep="\n")
-        for name in arguments.only or ROWS:
-            rows[name] = ROWS[name]()
-            print(f"\n{report.as_text(rows[name])}", flush=True)
+        chosen = ((name, ROWS[name]()) for name in arguments.only or ROWS)
+        for name, row in chain(chosen, arrays.sweep() if arguments.sweep else ()):
+            rows[name] = row
+            print(f"\n{report.as_text(row)}", flush=True)
     if arguments.json:
         figures = {name: report.as_json(row) for name, row in rows.items()}
         arguments.json.write_text(json.dumps({"setting": setting, "rows": figures}, indent=2))

@@ -5,6 +5,8 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
+#include "array/geometry.hpp"
+#include "cukiln/stream.hpp"
 #include "dlpack.hpp"
 #include "driver/api.hpp"
 #include "numpy.hpp"
@@ -17,7 +19,7 @@ namespace {
 using namespace nb::literals;
 using Kind = DType::Kind;
 
-std::string text_of(const Shape& shape) { return nb::repr(to_tuple(shape)).c_str(); }
+PyTypeObject* array_type = nullptr;
 
 /// An ndarray that a device can read, with the values of `values`.
 nb::object to_plain_ndarray(nb::handle values, nb::handle dtype) {
@@ -34,21 +36,13 @@ nb::object to_plain_ndarray(nb::handle values, nb::handle dtype) {
 
 /// Checks what C++ cannot see: a record's fields, and the host's shape.
 void require_same_form(const char* transfer, const PyArray& self, nb::handle host) {
-  const nb::object theirs = host.attr("dtype");
-  const auto is_raw = [](nb::handle dtype) {
-    return dtype.attr("names").is_none() && nb::cast<char>(dtype.attr("kind")) == 'V';
-  };
-  if (self.record_dtype && !is_raw(self.record_dtype) && !is_raw(theirs) &&
-      !self.record_dtype.equal(theirs)) {
-    fail<ArgumentError>("{}: the array's dtype is {}, but the host's is {}", transfer,
-                        nb::str(self.record_dtype).c_str(), nb::str(theirs).c_str());
-  }
+  require_same_records(transfer, self, host.attr("dtype"));
   // Either side may be flat, but (2, 3) for (3, 2) is a mistake.
   const Array& array = self.array;
   const Shape shape = to_shape(host.attr("shape"));
   if (shape.size() > 1 && array.shape().size() > 1 && shape != array.shape()) {
     fail<ArgumentError>("{}: the array has shape {}, but the host's has {}", transfer,
-                        text_of(array.shape()), text_of(shape));
+                        detail::to_text(array.shape()), detail::to_text(shape));
   }
 }
 
@@ -74,8 +68,14 @@ nb::object download(const PyArray& self, nb::object host, bool wait) {
     fail<ArgumentError>("download: expected a NumPy array, got {}", class_of(host));
   }
   require_same_form("download", self, host);
-  const detail::ArrayView view = view_ndarray(host);
-  without_gil([&] { self.array.download(view, Wait{wait}); });
+  detail::ArrayView view = view_ndarray(host);
+  if (view.layout == detail::Layout::contiguous || view.read_only) {
+    view.layout = detail::Layout::contiguous;  // It is refused for what matters more.
+    without_gil([&] { self.array.download(view, Wait{wait}); });
+  } else {
+    const nb::object dense = call_numpy("empty_like", host, "order"_a = "C");
+    call_numpy("copyto", host, download(self, dense, true));
+  }
   return host;
 }
 
@@ -98,9 +98,9 @@ PyArray copy_to_device(nb::handle values, nb::handle dtype) {
   return copy;
 }
 
-nb::object adopt(Borrowed borrowed) {
+nb::object adopt(const Borrowed& borrowed) {
   Array array = without_gil([&] {
-    return detail::borrow_array(borrowed.view, std::move(borrowed.shape), borrowed.owner);
+    return detail::borrow_array(borrowed.view, borrowed.shape, borrowed.strides, borrowed.owner);
   });
   return nb::cast(PyArray(std::move(array), borrowed.numpy_dtype));
 }
@@ -124,27 +124,13 @@ std::optional<Borrowed> borrow_foreign(nb::handle object) {
   return borrowed;
 }
 
-nb::object as_array(nb::handle object, nb::handle spelling) {
-  const nb::object dtype = spelling.is_none() ? nb::none() : as_numpy_dtype(spelling);
-  nb::object array = nb::borrow(object);
-  if (!nb::isinstance<PyArray>(object)) {
-    auto borrowed = taking_gil([&] { return borrow_foreign(object); });
-    if (!borrowed || (borrowed->view.place == detail::on_host &&
-                      borrowed->view.layout != detail::Layout::contiguous)) {
-      return nb::cast(copy_to_device(object, dtype));
-    }
-    array = adopt(std::move(*borrowed));
-  }
-  const auto& found = nb::cast<const PyArray&>(array);
-  if (found.array.view().place == detail::on_host) {
-    return nb::cast(copy_to_device(to_numpy(found), dtype));
-  }
-  if (!dtype.is_none() && to_dtype(dtype) != found.array.dtype()) {
-    fail<ArgumentError>(
-        "asarray: the array is already on a device as {}, and is not converted to {}",
-        found.array.dtype().name(), to_dtype(dtype).name());
-  }
-  return array;
+/// For the PyCUDA layer, whose allocators give addresses.
+PyArray wrap_address(std::uint64_t address, nb::handle shape, nb::handle spelling,
+                     nb::handle strides, nb::handle owner) {
+  const nb::object dtype = as_numpy_dtype(spelling);
+  return {detail::wrap_address({address}, to_shape(shape), to_axes(strides).value_or(Shape{}),
+                               to_dtype(dtype), share(owner)),
+          dtype};
 }
 
 nb::object pinned_empty(nb::handle extents, nb::handle spelling) {
@@ -201,6 +187,7 @@ nb::dict cuda_array_interface(const PyArray& self) {
   interface["descr"] = dtype.attr("descr");
   interface["data"] = nb::make_tuple(self.array.view().address, self.array.view().read_only);
   interface["strides"] = nb::none();
+  if (!self.array.is_contiguous()) interface["strides"] = to_tuple(self.array.strides());
   interface["stream"] = driver::legacy_stream;
   return interface;
 }
@@ -211,9 +198,15 @@ nb::object to_numpy_implicitly(const PyArray& self, nb::handle dtype, std::optio
 }
 
 void bind_array_class(nb::module_& module) {
-  nb::class_<PyArray>(module, "Array", "A C-contiguous array on a device.",
-                      nb::is_weak_referenceable())
-      .def_prop_ro("shape", [](const PyArray& self) { return to_tuple(self.array.shape()); })
+  nb::class_<PyArray> array(module, "Array", "An array on a device, with NumPy's semantics.",
+                            nb::is_weak_referenceable(), nb::type_slots(operator_slots()));
+  array_type = reinterpret_cast<PyTypeObject*>(array.ptr());
+  bind_array_functions(module, array);
+  array.def_prop_ro("shape", [](const PyArray& self) { return to_tuple(self.array.shape()); })
+      .def_prop_ro("strides", [](const PyArray& self) { return to_tuple(self.array.strides()); })
+      .def_prop_ro(
+          "is_contiguous", [](const PyArray& self) { return self.array.is_contiguous(); },
+          "Whether it lies in C order with no gaps, as a kernel's pointer needs.")
       .def_prop_ro("dtype", &PyArray::dtype)
       .def_prop_ro("ndim", [](const PyArray& self) { return self.array.shape().size(); })
       .def_prop_ro("size", [](const PyArray& self) { return self.array.size(); })
@@ -239,7 +232,7 @@ void bind_array_class(nb::module_& module) {
              return self.array.shape().front();
            })
       .def("__repr__", [](const PyArray& self) {
-        return format("<Array {} of {} on {}>", text_of(self.array.shape()),
+        return format("<Array {} of {} on {}>", detail::to_text(self.array.shape()),
                       self.array.dtype().name(), self.array.device().id());
       });
 }
@@ -258,9 +251,77 @@ nb::object PyArray::dtype() const {
   return record_dtype ? record_dtype : to_numpy_dtype(array.dtype());
 }
 
+const PyArray* find_array(PyObject* object) {
+  const bool is_one = Py_IS_TYPE(object, array_type) && nb::inst_ready(object);
+  return is_one ? nb::inst_ptr<PyArray>(object) : nullptr;
+}
+
+nb::object to_python(Array&& array) {
+  nb::object object = nb::inst_alloc(array_type);
+  new (nb::inst_ptr<PyArray>(object)) PyArray(std::move(array), nb::handle());
+  nb::inst_mark_ready(object);
+  return object;
+}
+
+nb::object as_array(nb::handle object, nb::handle spelling) {
+  const nb::object dtype = spelling.is_none() ? nb::none() : as_numpy_dtype(spelling);
+  nb::object array = nb::borrow(object);
+  if (!nb::isinstance<PyArray>(object)) {
+    const auto borrowed = taking_gil([&] { return borrow_foreign(object); });
+    if (!borrowed) return nb::cast(copy_to_device(object, dtype));
+    array = adopt(*borrowed);
+  }
+  const auto& found = nb::cast<const PyArray&>(array);
+  if (found.array.view().place == detail::on_host) {
+    return nb::cast(copy_to_device(to_numpy(found), dtype));
+  }
+  if (dtype.is_none() || to_dtype(dtype) == found.array.dtype()) return array;
+  return to_python(found.array.astype(to_dtype(dtype)));
+}
+
+nb::object share_device_array(nb::handle object) {
+  const auto borrowed = taking_gil([&] { return borrow_foreign(object); });
+  return borrowed && borrowed->view.place != detail::on_host ? adopt(*borrowed) : nb::object();
+}
+
+nb::object as_array_beside(const PyArray* peer, nb::handle object, nb::handle dtype) {
+  if (peer == nullptr || peer->array.device() == device()) return as_array(object, dtype);
+  const Use there(peer->array.device());
+  return as_array(object, dtype);
+}
+
+std::optional<DType> to_optional_dtype(nb::handle spelling) {
+  return spelling.is_none() ? std::nullopt : std::optional(to_dtype(as_numpy_dtype(spelling)));
+}
+
+std::optional<Array> to_out(nb::handle out) {
+  if (out.is_none()) return std::nullopt;
+  if (const PyArray* array = find_array(out.ptr())) return array->array;
+  fail<ArgumentError>("out must be an Array, but is {}", class_of(out));
+}
+
+std::optional<Shape> to_axes(nb::handle axes) {
+  return axes.is_none() ? std::nullopt : std::optional(to_shape(axes));
+}
+
+void require_same_records(const char* name, const PyArray& array, nb::handle numpy_dtype) {
+  const auto is_raw = [](nb::handle dtype) {
+    return dtype.attr("names").is_none() && nb::cast<char>(dtype.attr("kind")) == 'V';
+  };
+  const nb::object& own = array.record_dtype;
+  if (own && !is_raw(own) && !is_raw(numpy_dtype) && !own.equal(numpy_dtype)) {
+    fail<ArgumentError>("{}: the array's dtype is {}, but the other's is {}", name,
+                        nb::str(own).c_str(), nb::str(numpy_dtype).c_str());
+  }
+}
+
 void bind_arrays(nb::module_& module) {
   import_numpy();
   bind_array_class(module);
+  bind_operations(module);
+  bind_generators(module);
+  module.def("_wrap_address", &wrap_address, "address"_a, "shape"_a, "dtype"_a,
+             "strides"_a = nb::none(), "owner"_a = nb::none());
   module.def(
       "empty", [](nb::handle shape, nb::handle dtype) { return allocate(empty, shape, dtype); },
       "shape"_a, "dtype"_a = nb::none(), "An array of garbage on the current device.");

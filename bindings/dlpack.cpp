@@ -64,7 +64,21 @@ Borrowed consume(nb::handle capsule) {
   const dlpack::Tensor& tensor = managed->tensor;
   Borrowed array{view_tensor(tensor), Shape(tensor.shape, tensor.shape + tensor.ndim), owner};
   array.view.read_only = read_only;
+  for (int axis = 0; tensor.strides != nullptr && axis < tensor.ndim; ++axis) {
+    array.strides.push_back(tensor.strides[axis] * array.view.dtype.size);
+  }
   return array;
+}
+
+Shape element_strides(const Array& array) {
+  if (array.is_contiguous()) return detail::dense_strides(array.shape(), 1);
+  const std::int64_t size = array.dtype().size;
+  Shape strides;
+  for (const std::int64_t stride : array.strides()) {
+    if (stride % size != 0) throw nb::buffer_error("DLPack's strides are whole elements. Copy it.");
+    strides.push_back(stride / size);
+  }
+  return strides;
 }
 
 template <class Managed>
@@ -76,11 +90,7 @@ struct Export {
 
 template <class Managed>
 nb::object make_capsule(const Array& array, TypeCode code, std::uint64_t flags) {
-  auto held = std::make_unique<Export<Managed>>(Export<Managed>{array, array.shape()});
-  std::int64_t stride = 1;
-  for (std::size_t axis = held->strides.size(); axis-- > 0;) {
-    stride *= std::exchange(held->strides[axis], stride);
-  }
+  auto held = std::make_unique<Export<Managed>>(Export<Managed>{array, element_strides(array)});
   const detail::Place place = array.view().place;
   Managed& managed = held->managed;
   managed.tensor = {.data = place >= 0 ? reinterpret_cast<void*>(array.view().address)

@@ -9,6 +9,8 @@
 namespace cukiln::python {
 namespace {
 
+using Extents = std::vector<std::int64_t>;
+
 nb::object entry(const nb::dict& interface, const char* key) {
   return interface.contains(key) ? nb::borrow(interface[key]) : nb::none();
 }
@@ -42,7 +44,8 @@ std::optional<Borrowed> borrow_cuda_array(nb::handle object) {
   const auto interface = nb::borrow<nb::dict>(offered);
   if (!entry(interface, "mask").is_none()) throw ArgumentError("masked arrays are not supported");
 
-  Borrowed array{.view = {}, .shape = required<Shape>(interface, "shape"), .owner = share(object)};
+  Borrowed array{
+      .view = {}, .shape = required<Extents>(interface, "shape"), .owner = share(object)};
   // A type string cannot spell bfloat16, but the array's own dtype can.
   array.numpy_dtype = nb::getattr(object, "dtype", nb::none());
   if (!is_numpy_dtype(array.numpy_dtype)) {
@@ -54,10 +57,12 @@ std::optional<Borrowed> borrow_cuda_array(nb::handle object) {
       required<std::pair<std::uint64_t, bool>>(interface, "data");
 
   const bool has_strides = !entry(interface, "strides").is_none();
-  const Shape strides = has_strides ? required<Shape>(interface, "strides") : array.shape;
-  if (strides.size() != array.shape.size()) throw ArgumentError("its strides do not fit its shape");
-  measure(view, array.shape.size(), array.shape.data(), has_strides ? strides.data() : nullptr,
-          view.dtype.size);
+  if (has_strides) array.strides = required<Extents>(interface, "strides");
+  if (has_strides && array.strides.size() != array.shape.size()) {
+    throw ArgumentError("its strides do not fit its shape");
+  }
+  measure(view, array.shape.size(), array.shape.data(),
+          has_strides ? array.strides.data() : nullptr, view.dtype.size);
   view.place = place_of_memory(view);
   if (!entry(interface, "stream").is_none()) {
     view.stream = required<std::uintptr_t>(interface, "stream");

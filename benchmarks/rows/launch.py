@@ -32,7 +32,7 @@ PEERS: Libraries = {
 }
 
 
-class _Bursts:
+class Bursts:
     def __init__(self, make_library: Callable[[], libraries.Library]) -> None:
         self.library = make_library()  # It owns the arrays.
         scale = workload.new_scale()
@@ -47,7 +47,7 @@ class _Bursts:
 
 def measure() -> Row:
     everyone = BARE | OURS | PEERS
-    results = race({name: partial(_Bursts, make) for name, make in everyone.items()}, ROUNDS)
+    results = race({name: partial(Bursts, make) for name, make in everyone.items()}, ROUNDS)
     limit = results.best(*BARE)
     return Row(
         f"Launch with three device arrays and an int ({ROUNDS} bursts of {ARRAY_SETS * LAPS})",

@@ -1,6 +1,16 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Any, ClassVar, SupportsIndex, TypeAlias, TypeVar, final
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    Protocol,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+    final,
+    type_check_only,
+)
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,6 +25,8 @@ _Settings: TypeAlias = (
     | tuple[_Extents, _Extents, object]
     | tuple[_Extents, _Extents, object, SupportsIndex]
 )
+_Axes: TypeAlias = _Extents | None
+_Mode: TypeAlias = Literal["raise", "wrap", "clip"]
 _Host = TypeVar("_Host", bound=NDArray[Any])
 
 class Error(Exception): ...
@@ -85,6 +97,124 @@ class Array:
     def device(self) -> Device: ...
     @property
     def address(self) -> int: ...
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def is_contiguous(self) -> bool: ...
+    @property
+    def T(self) -> Array: ...
+    @property
+    def real(self) -> Array: ...
+    @property
+    def imag(self) -> Array: ...
+    def reshape(self, *shape: _Extents) -> Array: ...
+    def transpose(self, *axes: _Axes) -> Array: ...
+    def ravel(self) -> Array: ...
+    def squeeze(self, axis: _Axes = None) -> Array: ...
+    def view(self, dtype: DTypeLike | None = None) -> Array: ...
+    def _strided(self, shape: _Extents, strides: _Extents, offset: int = 0) -> Array: ...
+    def copy(self) -> Array: ...
+    def astype(self, dtype: DTypeLike) -> Array: ...
+    def fill(self, value: object) -> None: ...
+    def conj(self) -> Array: ...
+    def item(self) -> Any: ...
+    def sum(
+        self,
+        axis: _Axes = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+    ) -> Array: ...
+    def min(
+        self,
+        axis: _Axes = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+    ) -> Array: ...
+    def max(
+        self,
+        axis: _Axes = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+    ) -> Array: ...
+    def any(
+        self,
+        axis: _Axes = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+    ) -> Array: ...
+    def all(
+        self,
+        axis: _Axes = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+    ) -> Array: ...
+    def cumsum(
+        self, axis: int | None = None, *, dtype: DTypeLike | None = None, out: Array | None = None
+    ) -> Array: ...
+    def dot(
+        self, b: object, out: Array | None = None, *, dtype: DTypeLike | None = None
+    ) -> Array: ...
+    def take(
+        self,
+        indices: object,
+        axis: int | None = None,
+        out: Array | None = None,
+        mode: _Mode = "raise",
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> Array: ...
+    def put(self, indices: object, values: object, mode: _Mode = "raise") -> None: ...
+    def __getitem__(self, key: object) -> Array: ...
+    def __setitem__(self, key: object, values: object) -> None: ...
+    def __iter__(self) -> Iterator[Array]: ...
+    def __bool__(self) -> bool: ...
+    def __int__(self) -> int: ...
+    def __float__(self) -> float: ...
+    def __complex__(self) -> complex: ...
+    def __neg__(self) -> Array: ...
+    def __pos__(self) -> Array: ...
+    def __abs__(self) -> Array: ...
+    def __invert__(self) -> Array: ...
+    def __add__(self, other: object, /) -> Array: ...
+    def __radd__(self, other: object, /) -> Array: ...
+    def __sub__(self, other: object, /) -> Array: ...
+    def __rsub__(self, other: object, /) -> Array: ...
+    def __mul__(self, other: object, /) -> Array: ...
+    def __rmul__(self, other: object, /) -> Array: ...
+    def __truediv__(self, other: object, /) -> Array: ...
+    def __rtruediv__(self, other: object, /) -> Array: ...
+    def __floordiv__(self, other: object, /) -> Array: ...
+    def __rfloordiv__(self, other: object, /) -> Array: ...
+    def __mod__(self, other: object, /) -> Array: ...
+    def __rmod__(self, other: object, /) -> Array: ...
+    def __pow__(self, other: object, /) -> Array: ...
+    def __rpow__(self, other: object, /) -> Array: ...
+    def __and__(self, other: object, /) -> Array: ...
+    def __rand__(self, other: object, /) -> Array: ...
+    def __or__(self, other: object, /) -> Array: ...
+    def __ror__(self, other: object, /) -> Array: ...
+    def __xor__(self, other: object, /) -> Array: ...
+    def __rxor__(self, other: object, /) -> Array: ...
+    def __lshift__(self, other: object, /) -> Array: ...
+    def __rlshift__(self, other: object, /) -> Array: ...
+    def __rshift__(self, other: object, /) -> Array: ...
+    def __rrshift__(self, other: object, /) -> Array: ...
+    def __lt__(self, other: object, /) -> Array: ...
+    def __le__(self, other: object, /) -> Array: ...
+    def __gt__(self, other: object, /) -> Array: ...
+    def __ge__(self, other: object, /) -> Array: ...
+    def __eq__(self, other: object, /) -> Array: ...  # type: ignore[override]
+    def __ne__(self, other: object, /) -> Array: ...  # type: ignore[override]
     def numpy(self) -> NDArray[Any]: ...
     def upload(self, values: object, *, wait: bool = True) -> None: ...
     def download(self, out: _Host, *, wait: bool = True) -> _Host: ...
@@ -109,6 +239,240 @@ def zeros(shape: _Extents, dtype: DTypeLike | None = None) -> Array: ...
 def asarray(values: object, dtype: DTypeLike | None = None) -> Array: ...
 def from_dlpack(array: object) -> Array: ...
 def pinned_empty(shape: _Extents, dtype: DTypeLike | None = None) -> NDArray[Any]: ...
+def _wrap_address(
+    address: int, shape: _Extents, dtype: DTypeLike, strides: _Axes = None, owner: object = None
+) -> Array: ...
+def ones(shape: _Extents, dtype: DTypeLike | None = None) -> Array: ...
+def full(shape: _Extents, fill_value: object, dtype: DTypeLike | None = None) -> Array: ...
+def arange(
+    start: float, stop: float | None = None, step: float = 1, dtype: DTypeLike | None = None
+) -> Array: ...
+def empty_like(a: object, dtype: DTypeLike | None = None) -> Array: ...
+def zeros_like(a: object, dtype: DTypeLike | None = None) -> Array: ...
+def ones_like(a: object, dtype: DTypeLike | None = None) -> Array: ...
+def full_like(a: object, fill_value: object, dtype: DTypeLike | None = None) -> Array: ...
+def broadcast_to(a: object, shape: _Extents) -> Array: ...
+def concatenate(
+    arrays: Iterable[object],
+    axis: int | None = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Array: ...
+def sum(
+    a: object,
+    axis: _Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array: ...
+def min(
+    a: object,
+    axis: _Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array: ...
+def max(
+    a: object,
+    axis: _Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array: ...
+def any(
+    a: object,
+    axis: _Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array: ...
+def all(
+    a: object,
+    axis: _Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array: ...
+def cumsum(
+    a: object, axis: int | None = None, *, dtype: DTypeLike | None = None, out: Array | None = None
+) -> Array: ...
+def dot(
+    a: object, b: object, out: Array | None = None, *, dtype: DTypeLike | None = None
+) -> Array: ...
+def take(
+    a: object,
+    indices: object,
+    axis: int | None = None,
+    out: Array | None = None,
+    mode: _Mode = "raise",
+    *,
+    dtype: DTypeLike | None = None,
+) -> Array: ...
+def put(a: Array, indices: object, values: object, mode: _Mode = "raise") -> None: ...
+def where(
+    condition: object,
+    x: object,
+    y: object,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Array: ...
+
+@type_check_only
+class _Unary(Protocol):
+    def __call__(
+        self, x: object, out: Array | None = None, *, dtype: DTypeLike | None = None
+    ) -> Array: ...
+
+@type_check_only
+class _Binary(Protocol):
+    def __call__(
+        self, x: object, y: object, out: Array | None = None, *, dtype: DTypeLike | None = None
+    ) -> Array: ...
+
+negative: _Unary
+positive: _Unary
+abs: _Unary
+sign: _Unary
+square: _Unary
+conj: _Unary
+real: _Unary
+imag: _Unary
+invert: _Unary
+logical_not: _Unary
+floor: _Unary
+ceil: _Unary
+trunc: _Unary
+rint: _Unary
+isnan: _Unary
+isinf: _Unary
+isfinite: _Unary
+sqrt: _Unary
+cbrt: _Unary
+exp: _Unary
+exp2: _Unary
+expm1: _Unary
+log: _Unary
+log2: _Unary
+log10: _Unary
+log1p: _Unary
+erf: _Unary
+sin: _Unary
+cos: _Unary
+tan: _Unary
+arcsin: _Unary
+arccos: _Unary
+arctan: _Unary
+sinh: _Unary
+cosh: _Unary
+tanh: _Unary
+arcsinh: _Unary
+arccosh: _Unary
+arctanh: _Unary
+add: _Binary
+subtract: _Binary
+multiply: _Binary
+divide: _Binary
+floor_divide: _Binary
+remainder: _Binary
+fmod: _Binary
+power: _Binary
+minimum: _Binary
+maximum: _Binary
+arctan2: _Binary
+hypot: _Binary
+copysign: _Binary
+bitwise_and: _Binary
+bitwise_or: _Binary
+bitwise_xor: _Binary
+left_shift: _Binary
+right_shift: _Binary
+logical_and: _Binary
+logical_or: _Binary
+logical_xor: _Binary
+equal: _Binary
+not_equal: _Binary
+less: _Binary
+less_equal: _Binary
+greater: _Binary
+greater_equal: _Binary
+
+@final
+class fuse:
+    def __init__(self, function: Callable[..., object]) -> None: ...
+    def __call__(
+        self, *args: object, out: Array | tuple[Array | None, ...] | None = None, **kwargs: object
+    ) -> Any: ...
+
+class Elementwise:
+    def __init__(
+        self,
+        parameters: str,
+        body: str,
+        *,
+        name: str = "",
+        preamble: str = "",
+        options: Sequence[str] = (),
+    ) -> None: ...
+    def __call__(self, *args: object, size: int | None = None) -> Any: ...
+
+class Reduction:
+    def __init__(
+        self,
+        parameters: str,
+        map: str,
+        type: str,
+        combine: str,
+        neutral: str,
+        *,
+        name: str = "",
+        preamble: str = "",
+        options: Sequence[str] = (),
+    ) -> None: ...
+    def __call__(
+        self,
+        *args: object,
+        axis: _Axes = None,
+        keepdims: bool = False,
+        out: Array | None = None,
+        size: int | None = None,
+    ) -> Array: ...
+
+class Scan:
+    def __init__(
+        self,
+        type: str,
+        combine: str,
+        neutral: str | None = None,
+        *,
+        name: str = "",
+        preamble: str = "",
+        options: Sequence[str] = (),
+    ) -> None: ...
+    def inclusive(
+        self, a: object, axis: int | None = None, *, out: Array | None = None
+    ) -> Array: ...
+    def exclusive(
+        self, a: object, axis: int | None = None, *, out: Array | None = None
+    ) -> Array: ...
+
+class _Generator:
+    def __init__(self, seed: int) -> None: ...
+    def uniform(
+        self, low: float = 0.0, high: float = 1.0, size: _Axes = None, dtype: DTypeLike = "float64"
+    ) -> Array: ...
+    def normal(
+        self, loc: float = 0.0, scale: float = 1.0, size: _Axes = None, dtype: DTypeLike = "float64"
+    ) -> Array: ...
+    def integers(
+        self, low: int, high: int | None = None, size: _Axes = None, dtype: DTypeLike = "int64"
+    ) -> Array: ...
 
 class Pointer:
     def __init__(self, address: int) -> None: ...

@@ -1,7 +1,6 @@
-#include "cukiln/array.hpp"
+#include "runtime/array.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "cukiln/error.hpp"
 #include "runtime/buffer.hpp"
@@ -20,16 +19,6 @@ namespace {
 
 void* host_pointer(const ArrayView& view) { return reinterpret_cast<void*>(view.address); }
 
-void require_match(const char* transfer, const ArrayView& array, const ArrayView& host) {
-  if (host.dtype != array.dtype || host.count != array.count) {
-    fail<ArgumentError>("{}: the array has {} elements of {}, but the host's has {} of {}",
-                        transfer, array.count, array.dtype.name(), host.count, host.dtype.name());
-  }
-  if (host.layout != detail::Layout::contiguous) {
-    fail<ArgumentError>("{}: the host's array must be C-contiguous", transfer);
-  }
-}
-
 /// Queues `copy` on the current stream, after everything that is queued on the buffer.
 template <class Copy>
 void transfer(Buffer& buffer, Wait wait, Copy copy) {
@@ -44,49 +33,30 @@ void transfer(Buffer& buffer, Wait wait, Copy copy) {
 
 }  // namespace
 
-Array::Array(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, bool read_only)
+Array::Array(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, bool read_only,
+             const Shape& strides)
     : buffer_(std::move(buffer)),
       shape_(std::move(shape)),
+      strides_(strides.empty() ? detail::dense_strides(shape_, dtype.size) : strides),
       view_{.address = buffer_->address(),
-            .count = detail::byte_count(shape_, dtype) / dtype.size,
-            .last_extent = shape_.empty() ? 1 : static_cast<std::uint64_t>(shape_.back()),
             .dtype = dtype,
             .place = buffer_->is_host_memory() ? detail::on_host : buffer_->device().place,
             .read_only = read_only,
-            .buffer = buffer_->is_host_memory() ? nullptr : buffer_.get()} {}
+            .buffer = buffer_->is_host_memory() ? nullptr : buffer_.get()} {
+  detail::measure(view_, ndim(), shape_.data(), strides_.data(), dtype.size);
+}
+
+Array Array::strided(Shape shape, Shape strides, std::int64_t offset, DType dtype) const {
+  Array view(buffer_, std::move(shape), dtype, view_.read_only, strides);
+  // An empty view's offset may lie outside the memory.
+  view.view_.address = view_.address + (view.size() != 0 ? offset : 0);
+  return view;
+}
 
 Device Array::device() const { return Device(buffer_->device()); }
 
-void Array::upload(const ArrayView& from, Wait wait) const {
-  require_match("upload", view_, from);
-  if (view_.read_only) throw ArgumentError("upload: the array is read-only");
-  if (size() == 0) return;
-  if (buffer_->is_host_memory()) {
-    std::memmove(host_pointer(view_), host_pointer(from), nbytes());
-    return;
-  }
-  transfer(*buffer_, wait, [&](const driver::Table& api, driver::Stream stream) {
-    return api.upload(view_.address, host_pointer(from), nbytes(), stream);
-  });
-}
-
-void Array::download(const ArrayView& to, Wait wait) const {
-  require_match("download", view_, to);
-  if (to.read_only) throw ArgumentError("download: the host's array is read-only");
-  if (size() == 0) return;
-  if (buffer_->is_host_memory()) {
-    std::memmove(host_pointer(to), host_pointer(view_), nbytes());
-    return;
-  }
-  transfer(*buffer_, wait, [&](const driver::Table& api, driver::Stream stream) {
-    return api.download(host_pointer(to), view_.address, nbytes(), stream);
-  });
-}
-
 Array empty(Shape shape, DType dtype) {
-  const std::uint64_t bytes = detail::byte_count(shape, dtype);
-  StreamState& stream = detail::current_stream_on(device().state());
-  return {std::make_shared<Buffer>(stream, bytes), std::move(shape), dtype};
+  return detail::allocate_array(device().state(), std::move(shape), dtype);
 }
 
 Array zeros(Shape shape, DType dtype) {
@@ -95,6 +65,37 @@ Array zeros(Shape shape, DType dtype) {
   transfer(*array.view().buffer, Wait::no, [&](const driver::Table& api, driver::Stream stream) {
     return api.fill(array.view().address, 0, array.nbytes(), stream);
   });
+  return array;
+}
+
+Shape detail::dense_strides(const Shape& shape, std::int64_t unit) {
+  Shape strides = shape;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    strides[axis] = unit;
+    unit *= std::max<std::int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+Array detail::allocate_array(DeviceState& device, Shape shape, DType dtype) {
+  const std::uint64_t bytes = byte_count(shape, dtype);
+  return {std::make_shared<Buffer>(current_stream_on(device), bytes), std::move(shape), dtype};
+}
+
+void detail::upload_bytes(const Array& array, const void* from, Wait wait) {
+  transfer(*array.view().buffer, wait, [&](const driver::Table& api, driver::Stream stream) {
+    return api.upload(array.view().address, from, array.nbytes(), stream);
+  });
+}
+
+void detail::download_bytes(const Array& array, void* to, Wait wait) {
+  transfer(*array.view().buffer, wait, [&](const driver::Table& api, driver::Stream stream) {
+    return api.download(to, array.view().address, array.nbytes(), stream);
+  });
+}
+
+Array detail::as_read_only(Array array) {
+  array.view_.read_only = true;
   return array;
 }
 
@@ -110,19 +111,28 @@ std::uint64_t detail::byte_count(const Shape& shape, DType dtype) {
   return bytes;
 }
 
-Array detail::borrow_array(const ArrayView& memory, Shape shape, std::shared_ptr<void> owner) {
-  if (memory.layout != Layout::contiguous) {
-    throw ArgumentError(
-        "an Array is C-contiguous, and this one is transposed or has gaps. Make a contiguous copy "
-        "with the library that owns it.");
-  }
+Array detail::borrow_array(const ArrayView& memory, Shape shape, const Shape& strides,
+                           std::shared_ptr<void> owner) {
+  byte_count(shape, memory.dtype);
   DeviceState& device = cukiln::device(place_name(memory.place)).state();
   const ContextScope scope(device);
   StreamState& stream = *device.borrow_stream(memory.stream);
   stream.mark_if_borrowed();
   const auto origin = memory.place == on_host ? Buffer::Origin::host : Buffer::Origin::foreign;
   return {std::make_shared<Buffer>(stream, origin, memory.address, std::move(owner)),
-          std::move(shape), memory.dtype, memory.read_only};
+          std::move(shape), memory.dtype, memory.read_only, strides};
+}
+
+Array detail::wrap_address(Pointer start, Shape shape, const Shape& strides, DType dtype,
+                           std::shared_ptr<void> owner) {
+  byte_count(shape, dtype);
+  if (!strides.empty() && strides.size() != shape.size()) {
+    fail<ArgumentError>("the shape has {} axes, but there are {} strides", shape.size(),
+                        strides.size());
+  }
+  return {std::make_shared<Buffer>(current_stream_on(device().state()), Buffer::Origin::raw,
+                                   start.address, std::move(owner)),
+          std::move(shape), dtype, false, strides};
 }
 
 bool detail::release_may_wait(const Array& array) {

@@ -24,11 +24,16 @@ driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
   const ContextScope scope(device);
   if (bytes == 0) return 0;
   driver::Address address = 0;
-  Status status = Status::out_of_memory;
-  if (bytes <= device.total_memory) {
+  const auto attempt = [&] {
+    if (bytes > device.total_memory) return Status::out_of_memory;
     driver::Pool pool = device.pool();
-    status = pool != nullptr ? device.api.pool_allocate(&address, bytes, pool, stream.handle)
-                             : device.api.allocate(&address, bytes);
+    return pool != nullptr ? device.api.pool_allocate(&address, bytes, pool, stream.handle)
+                           : device.api.allocate(&address, bytes);
+  };
+  Status status = attempt();
+  if (status == Status::out_of_memory) {
+    release_spare_blocks(device);
+    status = attempt();
   }
   if (status == Status::out_of_memory) {
     fail<OutOfMemoryError>("{} cannot allocate {}: {} of its {} are free", device.id,
@@ -43,7 +48,11 @@ driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
 }  // namespace
 
 Buffer::Buffer(StreamState& stream, std::uint64_t bytes)
-    : Buffer(stream, Origin::allocated, allocate(stream, bytes), nullptr) {}
+    : Buffer(stream, Origin::allocated, 0, nullptr) {
+  size_class_ = BlockCache::size_class(stream, bytes);
+  if (size_class_) address_ = stream.spare_blocks.take(*size_class_);
+  if (address_ == 0) address_ = allocate(stream, size_class_ ? size_class_->bytes() : bytes);
+}
 
 Buffer::Buffer(StreamState& stream, Origin origin, driver::Address address,
                std::shared_ptr<void> owner)
@@ -53,26 +62,29 @@ Buffer::Buffer(StreamState& stream, Origin origin, driver::Address address,
       owner_(std::move(owner)),
       untracked_(origin == Origin::variable),
       last_user_(&stream),
-      users_{stream.shared_from_this()} {}
+      maker_(stream.shared_from_this()) {}
 
 Buffer::~Buffer() {
-  if (address_ != 0 && (origin_ == Origin::allocated || origin_ == Origin::foreign)) {
-    clean_up(device_, [&] { release(); });
-  }
+  if (address_ == 0 || (origin_ != Origin::allocated && origin_ != Origin::foreign)) return;
+  if (is_reusable() && maker_->spare_blocks.keep(*maker_, *size_class_, address_)) return;
+  clean_up(device_, [&] { release(); });
+}
+
+/// Whether the maker's later work is sure to come after all that uses this memory.
+bool Buffer::is_reusable() const {
+  return size_class_ && other_users_.empty() && !untracked_.load(std::memory_order_relaxed);
 }
 
 void Buffer::use_on(StreamState& stream) {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::find(users_, &stream, &std::shared_ptr<StreamState>::get) == users_.end()) {
-    stream.wait_for(*users_.front());
+  if (&stream != maker_.get() &&
+      std::ranges::count(other_users_, &stream, &std::shared_ptr<StreamState>::get) == 0) {
+    stream.wait_for(*maker_);
     // A long-lived array must not collect every short-lived stream that ever read it.
-    const auto is_over = [&](const std::shared_ptr<StreamState>& user) {
+    std::erase_if(other_users_, [](const std::shared_ptr<StreamState>& user) {
       return user.use_count() == 1 && Stream(user).is_done();
-    };
-    for (std::size_t i = users_.size(); --i > 0;) {
-      if (is_over(users_[i])) users_.erase(users_.begin() + i);
-    }
-    users_.push_back(stream.shared_from_this());
+    });
+    other_users_.push_back(stream.shared_from_this());
   }
   last_user_.store(&stream, std::memory_order_release);
 }
@@ -80,7 +92,7 @@ void Buffer::use_on(StreamState& stream) {
 void Buffer::follow_on(StreamState& stream) {
   use_on(stream);
   const std::lock_guard lock(mutex_);
-  for (const auto& user : users_) stream.wait_for(*user);
+  for_each_user([&](StreamState& user) { stream.wait_for(user); });
 }
 
 void Buffer::use_after_all_on(StreamState& stream) {
@@ -91,14 +103,14 @@ void Buffer::use_after_all_on(StreamState& stream) {
 void Buffer::release() {
   if (untracked_) Device(device_).synchronize();
   if (origin_ == Origin::foreign) {
-    for (const auto& user : users_) user->finish();
+    for_each_user([](StreamState& user) { user.finish(); });
   } else if (device_.pool() == nullptr) {
     device_.api.free(address_);  // This waits for the device.
-  } else if (users_.size() == 1 && !users_.front()->is_borrowed()) {
-    device_.api.pool_free(address_, users_.front()->handle);
+  } else if (other_users_.empty() && !maker_->is_borrowed()) {
+    device_.api.pool_free(address_, maker_->handle);
   } else {
     StreamState& afterwards = device_.release_stream();
-    for (const auto& user : users_) afterwards.wait_for(*user);
+    for_each_user([&](StreamState& user) { afterwards.wait_for(user); });
     device_.api.pool_free(address_, afterwards.handle);
   }
 }

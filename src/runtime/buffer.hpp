@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "runtime/stream_state.hpp"
@@ -16,6 +17,7 @@ class Buffer {
     allocated,  ///< Ours.
     variable,   ///< A module's. Kernels use it without being passed it.
     foreign,    ///< Another library's.
+    raw,        ///< An address whose owner sees to it that queued work is done before it is freed.
     host,       ///< Another library's host memory, which a launch copies as it does any other.
   };
 
@@ -56,6 +58,13 @@ class Buffer {
 
  private:
   void release();
+  bool is_reusable() const;
+
+  template <class Action>
+  void for_each_user(Action action) const {
+    action(*maker_);
+    for (const auto& user : other_users_) action(*user);
+  }
 
   DeviceState& device_;
   Origin origin_;
@@ -64,8 +73,11 @@ class Buffer {
   std::atomic<bool> untracked_;
   std::atomic<StreamState*> last_user_;
 
+  std::optional<BlockCache::SizeClass> size_class_;  ///< Set if the maker may keep the memory.
+  std::shared_ptr<StreamState> maker_;
+
   std::mutex mutex_;
-  std::vector<std::shared_ptr<StreamState>> users_;  ///< The first is the one that made it.
+  std::vector<std::shared_ptr<StreamState>> other_users_;
 };
 
 }  // namespace cukiln::detail

@@ -37,6 +37,7 @@ class DeviceState {
   compiler::Target target;
   Limits limits{};
   std::size_t total_memory = 0;
+  bool checks_bounds = wants_checks();  ///< So it must see each array's exact size and release.
 
   /// The primary context, which is brought up on first use.
   driver::Context context() {

@@ -34,8 +34,10 @@ std::atomic<bool> exiting = false;
 
 DeviceState* open_cpu() {
   cpu::table().init(0);
-  return new DeviceState(cpu::table(), on_cpu_device, 0,
-                         {.ptx_only = true, .line_info = true, .debug = wants_checks()});
+  auto* cpu = new DeviceState(cpu::table(), on_cpu_device, 0,
+                              {.ptx_only = true, .line_info = true, .debug = wants_checks()});
+  cpu->checks_bounds = true;
+  return cpu;
 }
 
 DeviceState* open_gpu(int ordinal) {

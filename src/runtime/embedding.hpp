@@ -49,9 +49,6 @@ CUKILN_API std::optional<Place> find_gpu_of(std::uint64_t address);
 /// Bytes in an array of this shape. Throws ArgumentError if it is negative or too large.
 CUKILN_API std::uint64_t byte_count(const Shape& shape, DType dtype);
 
-/// An array over another library's memory, which `owner` keeps alive.
-CUKILN_API Array borrow_array(const ArrayView& memory, Shape shape, std::shared_ptr<void> owner);
-
 /// Orders another library's use of an array after our work on it. With no stream, that is done by
 /// waiting.
 CUKILN_API void lend_array(const Array& array, std::optional<std::uintptr_t> stream);

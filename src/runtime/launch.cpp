@@ -1,5 +1,7 @@
 // The launch path. With device arrays it takes no lock, allocates nothing and formats nothing.
 
+#include "runtime/launch.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <vector>
@@ -196,6 +198,11 @@ void Launcher::launch(std::span<const detail::Argument> arguments) const {
 
 bool Launcher::launch_without_waiting(std::span<const detail::Argument> arguments) const {
   return detail::launch(*kernel_, config_, arguments, Wait::no);
+}
+
+void detail::launch_packed(const LoadedKernel& kernel, const LaunchConfig& config,
+                           StreamState& stream, ParameterBlock& block) {
+  if (kernel.admit(config)) enqueue(kernel, config, stream, block, Wait::yes);
 }
 
 bool detail::is_loaded(const Kernel& kernel, const std::optional<Stream>& stream) {

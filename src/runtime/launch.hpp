@@ -1,6 +1,6 @@
 #pragma once
 
-// Launching arguments that are already packed. Both calls need the device's context.
+// Launching arguments that are already packed. These calls need the device's context.
 
 #include "runtime/loaded_kernel.hpp"
 #include "runtime/stream_state.hpp"
@@ -23,5 +23,9 @@ inline driver::Status launch_plainly(const LoadedKernel& kernel, const LaunchCon
 /// For a kernel whose variables must be kept in step with those of a template's instance.
 void launch_in_turn(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
                     ParameterBlock& block);
+
+/// Queues a kernel whose caller has filled in the block and ordered the stream with the arrays.
+void launch_packed(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
+                   ParameterBlock& block);
 
 }  // namespace cukiln::detail

@@ -29,6 +29,7 @@ std::shared_ptr<StreamState> StreamState::create(DeviceState& device, Kind kind)
 
 StreamState::~StreamState() {
   clean_up(device, [&] {
+    spare_blocks.release(*this);
     if (mark_ != nullptr) device.api.event_destroy(mark_);
     if (kind_ == Kind::blocking || kind_ == Kind::independent) device.api.stream_destroy(handle);
   });

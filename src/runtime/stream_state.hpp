@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "runtime/block_cache.hpp"
 #include "runtime/device_state.hpp"
 
 namespace cukiln::detail {
@@ -21,6 +22,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
 
   DeviceState& device;
   const driver::Stream handle;  // NOLINT(misc-misplaced-const)
+  BlockCache spare_blocks;
 
   bool is_borrowed() const { return kind_ == Kind::borrowed; }
 

@@ -33,8 +33,9 @@ def test_asarray_converts_host_values_and_shares_device_ones():
     array = cukiln.asarray([1, 2], np.float32)
     assert array.dtype == np.float32
     assert cukiln.asarray(array) is array
-    with pytest.raises(cukiln.ArgumentError, match="already on a device as float32"):
-        cukiln.asarray(array, np.int32)
+    np.testing.assert_array_equal(
+        cukiln.asarray(array, np.int32).numpy(), np.int32([1, 2]), strict=True
+    )
 
 
 def test_upload_and_download_in_place():
@@ -54,7 +55,7 @@ def test_upload_and_download_in_place():
         (lambda a: a.upload(GRID[0]), "24 elements of int32.* 6 of int32"),
         (lambda a: a.upload(GRID.T), r"shape \(4, 6\), but the host's has \(6, 4\)"),
         (lambda a: a.upload([0.5] * 24), "do not fit in int32"),
-        (lambda a: a.download(np.empty((6, 4), np.int32).T), "C-contiguous"),
+        (lambda a: a.download(np.empty((6, 4), np.float32).T), "24 of float32"),
         (lambda a: a.download(np.frombuffer(bytes(96), np.int32)), "read-only"),
         (lambda a: a.download([0] * 24), "expected a NumPy array"),
     ],
@@ -69,7 +70,7 @@ def test_mismatched_transfers_lose_nothing(transfer, message):
 def test_records_with_other_fields_are_not_reinterpreted():
     array = cukiln.zeros(1, [("a", "f4"), ("b", "i4")])
     for transfer in (array.upload, array.download):
-        with pytest.raises(cukiln.ArgumentError, match="but the host's is"):
+        with pytest.raises(cukiln.ArgumentError, match="but the other's is"):
             transfer(np.zeros(1, [("b", "i4"), ("a", "f4")]))
 
 
@@ -156,8 +157,6 @@ def test_dlpack_holds_the_producer_as_long_as_it_must(saxpy):
 
 
 def test_dlpack_refuses_what_an_array_cannot_be():
-    with pytest.raises(cukiln.ArgumentError, match="C-contiguous"):
-        cukiln.from_dlpack(GRID.T)
     with pytest.raises(cukiln.ArgumentError, match="no __dlpack__"):
         cukiln.from_dlpack([1])
     with pytest.raises(BufferError, match="record"):

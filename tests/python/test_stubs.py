@@ -18,10 +18,12 @@ def definitions(scope):
 
 
 def test_top_level_names():
-    assert public(definitions(STUBS)) == public(dir(cukiln._core)) == public(cukiln.__all__)
+    variables = [node.target.id for node in STUBS.body if isinstance(node, ast.AnnAssign)]
+    declared = public([*definitions(STUBS), *variables])
+    assert declared == public(dir(cukiln._core)) == public(cukiln.__all__)
 
 
 def test_members():
     for name, node in definitions(STUBS).items():
-        if isinstance(node, ast.ClassDef):
+        if isinstance(node, ast.ClassDef) and name not in ("_Unary", "_Binary"):
             assert public(definitions(node)) == public(vars(getattr(cukiln._core, name))), name

@@ -40,7 +40,8 @@ class _End:
             address = operator.index(self.device)
         else:
             address, _ = _native.locate_buffer(self.owner, is_written)
-            reach = ((z + layers - 1) * height + y + rows - 1) * pitch + x + width
+            last_row = (z + layers - 1) * (height or y + rows) + y + rows - 1
+            reach = last_row * (pitch or x + width) + x + width
             if all(extents) and address + reach > _end_of_memory(self.owner):
                 raise LogicError(
                     f"{routine} failed: invalid argument - the copy spans {reach} bytes, which "

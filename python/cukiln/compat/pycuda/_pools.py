@@ -24,20 +24,20 @@ def bitlog2(n: SupportsIndex) -> int:
     return max(to_size(n).bit_length() - 1, 0)
 
 
-class _Pooled(_native.Memory):
+class PooledDeviceAllocation(_native.Memory):
     def free(self) -> None:
-        self._release("pooled_allocation::free")
+        self._release("pooled_device_allocation::free")
 
     def __len__(self) -> int:
         return self._nbytes
 
 
-class PooledDeviceAllocation(_Pooled):
-    pass
+class PooledHostAllocation(HostPointer):
+    def free(self) -> None:
+        self._release("pooled_host_allocation::free")
 
-
-class PooledHostAllocation(_Pooled, HostPointer):
-    pass
+    def __len__(self) -> int:
+        return self._nbytes
 
 
 class _Pool(_native.Pool):

@@ -1,0 +1,199 @@
+// Kernels around users' own expressions, and random numbers.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "arguments.hpp"
+#include "arrays.hpp"
+#include "cukiln/generator.hpp"
+#include "cukiln/random.hpp"
+#include "numpy.hpp"
+
+namespace cukiln::python {
+namespace {
+
+using namespace nb::literals;
+using nb::handle;
+using Text = const std::string&;
+using Options = std::vector<std::string>;
+using Count = std::optional<std::int64_t>;
+
+/// Dropping a generator unloads its kernels, which may wait for the device.
+template <class Generator>
+struct Bound {
+  Generator generator;
+
+  ~Bound() { drop_without_gil(generator); }
+};
+
+/// A call's objects as a generator's arguments. Other libraries' device arrays become Arrays.
+class Givens {
+ public:
+  explicit Givens(const nb::args& given)
+      : arguments_({PySequence_Fast_ITEMS(given.ptr()), given.size()}) {
+    for (const handle object : given) {
+      const detail::Argument& argument = arguments_.span()[all_.size()];
+      const auto* view = std::get_if<detail::ArrayView>(&argument);
+      const PyArray* array = find_array(object.ptr());
+      if (array == nullptr && view != nullptr && view->place != detail::on_host) {
+        if (nb::object shared = share_device_array(object)) {
+          array = find_array(shared_.emplace_back(std::move(shared)).ptr());
+        }
+      }
+      all_.push_back(array != nullptr ? detail::to_given(array->array) : detail::Given{argument});
+      if (array != nullptr && array->record_dtype) with_records_.push_back(array);
+    }
+  }
+
+  std::span<const detail::Given> span() const { return all_; }
+
+  /// A new array of structs takes its fields from an argument's that are of the same size.
+  nb::object adopt(Array array) const {
+    for (const PyArray* argument : with_records_) {
+      if (argument->array.dtype() == array.dtype())
+        return nb::cast(argument->kin(std::move(array)));
+    }
+    return to_python(std::move(array));
+  }
+
+ private:
+  Arguments arguments_;
+  detail::SmallVector<detail::Given, 8> all_;
+  detail::SmallVector<const PyArray*, 4> with_records_;
+  std::vector<nb::object> shared_;
+};
+
+nb::object call_elementwise(const Bound<Elementwise>& self, const nb::args& arguments, Count size) {
+  const Givens givens(arguments);
+  std::vector<Array> made =
+      size ? self.generator.over(*size).run(givens.span()) : self.generator.run(givens.span());
+  if (made.empty()) return nb::none();
+  if (made.size() == 1) return givens.adopt(std::move(made[0]));
+  nb::list all;
+  for (Array& array : made) all.append(givens.adopt(std::move(array)));
+  return nb::tuple(all);
+}
+
+nb::object call_reduction(const Bound<Reduction>& self, const nb::args& arguments, handle axis,
+                          bool keepdims, handle out, Count size) {
+  const Givens givens(arguments);
+  const Reduction directed = self.generator.along({to_axes(axis), keepdims, to_out(out)});
+  Array result = (size ? directed.over(*size) : directed).run(givens.span());
+  return out.is_none() ? givens.adopt(std::move(result)) : nb::borrow(out);
+}
+
+void bind_user_kernels(nb::module_& module) {
+  const auto construct = [](auto& type, auto function, auto... parameters) {
+    type.def("__init__", function, parameters..., nb::kw_only(), "name"_a = "", "preamble"_a = "",
+             "options"_a = nb::tuple());
+  };
+
+  nb::class_<Bound<Elementwise>> elementwise(
+      module, "Elementwise",
+      "C++ statements that run for each element, and see its index as i and the count as n. A "
+      "parameter `float x` takes a number or an element, `float& y` an element to write, and "
+      "`float* p` a whole array.");
+  construct(
+      elementwise,
+      [](Bound<Elementwise>* self, Text parameters, Text body, Text name, Text preamble,
+         const Options& options) {
+        new (self) Bound<Elementwise>{{parameters, body, {name, preamble, options}}};
+      },
+      "parameters"_a, "body"_a);
+  elementwise.def(
+      "__call__", &call_elementwise, "args"_a, "size"_a = nb::none(),
+      "References at the end that are given no argument get new arrays, which are returned.");
+
+  nb::class_<Bound<Reduction>> reduction(
+      module, "Reduction",
+      "Maps each element to a C++ type, and combines them with an associative and commutative "
+      "expression in a and b.");
+  construct(
+      reduction,
+      [](Bound<Reduction>* self, Text parameters, Text map, Text type, Text combine, Text neutral,
+         Text name, Text preamble, const Options& options) {
+        new (self)
+            Bound<Reduction>{{parameters, map, type, combine, neutral, {name, preamble, options}}};
+      },
+      "parameters"_a, "map"_a, "type"_a, "combine"_a, "neutral"_a);
+  reduction.def("__call__", &call_reduction, "args"_a, "axis"_a = nb::none(), "keepdims"_a = false,
+                "out"_a = nb::none(), "size"_a = nb::none());
+
+  nb::class_<Bound<Scan>> scan(
+      module, "Scan", "Running totals of a C++ type, by an associative expression in a and b.");
+  construct(
+      scan,
+      [](Bound<Scan>* self, Text type, Text combine, const std::optional<std::string>& neutral,
+         Text name, Text preamble, const Options& options) {
+        new (self) Bound<Scan>{{type, combine, neutral.value_or(""), {name, preamble, options}}};
+      },
+      "type"_a, "combine"_a, "neutral"_a = nb::none());
+  for (const auto& [name, method] :
+       {std::pair("inclusive", &Scan::inclusive), std::pair("exclusive", &Scan::exclusive)}) {
+    scan.def(
+        name,
+        [method = method](const Bound<Scan>& self, handle a, Count axis, handle out) {
+          const nb::object held = as_array(a);
+          const auto& input = nb::cast<const PyArray&>(held);
+          Array result = (self.generator.*method)(input.array, axis, to_out(out));
+          return out.is_none() ? nb::cast(input.kin(std::move(result))) : nb::borrow(out);
+        },
+        "a"_a, "axis"_a = nb::none(), nb::kw_only(), "out"_a = nb::none());
+  }
+}
+
+/// A generator holds a lock while it draws, so the GIL must not be held.
+template <class Draw>
+nb::object draw(handle size, handle spelling, Draw make) {
+  const Shape shape = to_axes(size).value_or(Shape{});
+  const DType dtype = to_dtype(as_numpy_dtype(spelling));
+  return to_python(without_gil([&] { return make(shape, dtype); }));
+}
+
+Operand to_bound(handle bound) {
+  if (const auto number = to_number(bound)) return *number;
+  fail<ArgumentError>("integers: low and high must be integers, but one is {}", class_of(bound));
+}
+
+void bind_random(nb::module_& module) {
+  using random::Generator;
+  const auto size = "size"_a = nb::none();
+  nb::class_<Generator>(module, "_Generator")
+      .def(nb::init<std::uint64_t>(), "seed"_a, ReleasesGil())
+      .def(
+          "uniform",
+          [](const Generator& self, double low, double high, handle shape, handle dtype) {
+            return draw(shape, dtype,
+                        [&](auto... form) { return self.uniform(low, high, form...); });
+          },
+          "low"_a = 0.0, "high"_a = 1.0, size, "dtype"_a = "float64",
+          "Floats from low up to, but not including, high.")
+      .def(
+          "normal",
+          [](const Generator& self, double loc, double scale, handle shape, handle dtype) {
+            return draw(shape, dtype,
+                        [&](auto... form) { return self.normal(loc, scale, form...); });
+          },
+          "loc"_a = 0.0, "scale"_a = 1.0, size, "dtype"_a = "float64",
+          "Floats with this mean and standard deviation.")
+      .def(
+          "integers",
+          [](const Generator& self, handle low, handle high, handle shape, handle dtype) {
+            const Operand from = high.is_none() ? Operand(0) : to_bound(low);
+            const Operand to = to_bound(high.is_none() ? low : high);
+            return draw(shape, dtype,
+                        [&](auto... form) { return self.integers(from, to, form...); });
+          },
+          "low"_a, "high"_a = nb::none(), size, "dtype"_a = "int64",
+          "Integers from low up to, but not including, high. With one bound, from 0.");
+}
+
+}  // namespace
+
+void bind_generators(nb::module_& module) {
+  bind_user_kernels(module);
+  bind_random(module);
+}
+
+}  // namespace cukiln::python

@@ -1,0 +1,153 @@
+// Moving elements: between arrays, and to and from the host.
+
+#include <algorithm>
+#include <cstring>
+
+#include "array/geometry.hpp"
+#include "array/promotion.hpp"
+#include "array/queue.hpp"
+#include "cukiln/error.hpp"
+#include "runtime/array.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/current.hpp"
+#include "support/format.hpp"
+
+namespace cukiln {
+
+using namespace detail;
+
+namespace {
+
+/// Elements of one size share a kernel, whatever they mean and however they are aligned.
+void move_bytes(const Array& to, const Term& from) {
+  const std::uint32_t size = to.dtype().size;
+  const std::uint32_t alignment = std::min(
+      {size & -size, alignment_of(to), from.array != nullptr ? alignment_of(*from.array) : 16});
+  const Routine& routine = built_in({size, alignment}, [&] {
+    Routine copy{.name = "copy", .body = "  y = x;"};
+    copy.add(Parameter::of_bytes(Role::input, size, alignment), "x");
+    copy.add(Parameter::of_bytes(Role::output, size, alignment), "y");
+    return copy;
+  });
+  run_elementwise(routine, {from, {&to}}, to.shape());
+}
+
+void fill_with_number(const Array& to, const Number& number) {
+  require_number("fill", to.dtype());
+  const Scalar scalar = to_scalar("fill", number, to.dtype());
+  const Terms terms{{&to}};
+  DeviceState& device = device_of("fill", terms);
+  if (to.is_contiguous() && to.size() != 0 && scalar.bytes == Scalar{}.bytes) {
+    Queue(device, terms).clear(to);
+  } else {
+    move_bytes(to, {.value = &scalar});
+  }
+}
+
+void fill_with_array(const Array& to, const Array& from) {
+  // NumPy lets the values have more axes, if those have an extent of 1.
+  if (from.ndim() > to.ndim() && from.shape().front() == 1) return fill_with_array(to, from[0]);
+  require_broadcast("fill", from.shape(), to.shape());
+  const Terms terms{{&from}, {&to}};
+  DeviceState& device = device_of("copy", terms);
+  if (from.dtype() != to.dtype()) {
+    apply(Op::astype, std::array<Operand, 1>{from}, {to, to.dtype()});
+  } else if (to.size() == 0 || (may_overlap(to, from) && !may_clobber(to, from))) {
+    return;  // They are the same elements, as at the end of Python's `a[1:] += 1`.
+  } else if (to.is_contiguous() && from.is_contiguous() && to.size() == from.size() &&
+             !may_overlap(to, from)) {
+    Queue(device, terms).copy(to, from);
+  } else {
+    move_bytes(to, {&from});
+  }
+}
+
+void require_match(const char* transfer, const ArrayView& array, const ArrayView& host) {
+  if (host.dtype != array.dtype || host.count != array.count) {
+    fail<ArgumentError>("{}: the array has {} elements of {}, but the host's has {} of {}",
+                        transfer, array.count, array.dtype.name(), host.count, host.dtype.name());
+  }
+  if (host.layout != Layout::contiguous) {
+    fail<ArgumentError>("{}: the host's array must be C-contiguous", transfer);
+  }
+}
+
+/// Calls `visit` with each dense run of bytes in an array of host memory, in C order.
+template <class Visit>
+void for_each_run(const Array& array, Visit&& visit) {
+  if (array.is_contiguous()) {
+    visit(reinterpret_cast<std::byte*>(array.view().address), array.nbytes());
+    return;
+  }
+  for (std::int64_t index = 0; index < array.shape().front(); ++index) {
+    for_each_run(array[index], visit);
+  }
+}
+
+/// Has the current stream follow all the work on an array, as a transfer must.
+StreamState& follow_all_work(const Array& array) {
+  Buffer& buffer = *array.view().buffer;
+  StreamState& stream = current_stream_on(buffer.device());
+  buffer.use_after_all_on(stream);
+  return stream;
+}
+
+}  // namespace
+
+void Array::fill(const Operand& values) const {
+  require_writable("fill", *this);
+  values.array != nullptr ? fill_with_array(*this, *values.array)
+                          : fill_with_number(*this, values.number);
+}
+
+Array Array::copy() const { return astype(dtype()); }
+
+Array Array::astype(DType dtype) const {
+  Array result = empty_like(*this, dtype);
+  result.fill(*this);
+  return result;
+}
+
+void Array::upload(const ArrayView& from, Wait wait) const {
+  require_match("upload", view_, from);
+  require_writable("upload", *this);
+  if (size() == 0) return;
+  const auto* host = reinterpret_cast<const std::byte*>(from.address);
+  if (buffer_->is_host_memory()) {
+    const std::vector<std::byte> values(host, host + nbytes());  // They may be this array's own.
+    for_each_run(*this, [next = values.data()](std::byte* run, std::size_t bytes) mutable {
+      std::memcpy(run, std::exchange(next, next + bytes), bytes);
+    });
+  } else if (is_contiguous()) {
+    upload_bytes(*this, host, wait);
+  } else {
+    const ContextScope scope(buffer_->device());
+    StreamState& stream = follow_all_work(*this);
+    const Array dense = empty_like(*this);
+    upload_bytes(dense, host, Wait::no);
+    fill(dense);
+    if (wait == Wait::yes) stream.finish();
+  }
+}
+
+void Array::download(const ArrayView& to, Wait wait) const {
+  require_match("download", view_, to);
+  if (to.read_only) throw ArgumentError("download: the host's array is read-only");
+  if (size() == 0) return;
+  auto* host = reinterpret_cast<std::byte*>(to.address);
+  if (buffer_->is_host_memory()) {
+    std::vector<std::byte> values;
+    for_each_run(*this, [&](const std::byte* run, std::size_t bytes) {
+      values.insert(values.end(), run, run + bytes);
+    });
+    std::ranges::copy(values, host);
+  } else if (is_contiguous()) {
+    download_bytes(*this, host, wait);
+  } else {
+    const ContextScope scope(buffer_->device());
+    follow_all_work(*this);
+    download_bytes(copy(), host, wait);
+  }
+}
+
+}  // namespace cukiln
