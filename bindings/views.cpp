@@ -42,6 +42,8 @@ std::optional<Borrowed> borrow_cuda_array(nb::handle object) {
   if (!offered) PyErr_Clear();
   if (!offered || !nb::isinstance<nb::dict>(offered)) return std::nullopt;
   const auto interface = nb::borrow<nb::dict>(offered);
+  // Before version 3, which JAX lacks, it cannot say when the array is ready. DLPack can.
+  if (!interface.contains("stream") && nb::hasattr(object, "__dlpack__")) return std::nullopt;
   if (!entry(interface, "mask").is_none()) throw ArgumentError("masked arrays are not supported");
 
   Borrowed array{

@@ -33,7 +33,7 @@ void clean_up_in_python(Work&& work) {
   });
 }
 
-/// Through `__cuda_array_interface__`, or none if the object does not offer it.
+/// Through `__cuda_array_interface__`, or none if the object does not offer it, or DLPack is safer.
 std::optional<Borrowed> borrow_cuda_array(nb::handle object);
 
 }  // namespace cukiln::python
