@@ -163,8 +163,8 @@ void put_into(const PyArray& a, handle indices, handle values, const std::string
 
 nb::object join_arrays(const nb::iterable& given, Axis axis, handle out, handle dtype) {
   std::optional<Held> first;
+  std::vector<Held> kept;  // These go last, since they know to release the GIL if that may wait.
   std::vector<Array> arrays;
-  std::vector<Held> kept;
   for (const handle each : given) {
     const Held& held = kept.emplace_back(each, first ? &**first : nullptr);
     if (!first) first = held;
@@ -260,8 +260,10 @@ void bind_views(nb::module_& module, nb::class_<PyArray>& array) {
 
 void bind_values(nb::class_<PyArray>& array) {
   using Self = const PyArray&;
-  array.def(
-           "copy", [](Self self) { return self.kin(self.array.copy()); }, "A contiguous copy.")
+  const auto copy = [](Self self) { return self.kin(self.array.copy()); };
+  array.def("copy", copy, "A contiguous copy.")
+      .def("__copy__", copy)
+      .def("__deepcopy__", [copy](Self self, handle) { return copy(self); })
       .def("astype", &convert, "dtype"_a, "A contiguous copy, converted.")
       .def("fill", &fill, "value"_a)
       .def("conj", [](Self self) { return to_python(conj(self.array)); })
@@ -269,8 +271,13 @@ void bind_values(nb::class_<PyArray>& array) {
       .def("__bool__", [](Self self) { return nb::bool_(item(self)); })
       .def("__int__", [](Self self) { return nb::int_(item(self)); })
       .def("__float__", [](Self self) { return nb::float_(item(self)); })
+      .def("__format__",
+           [](nb::pointer_and_handle<PyArray> self, const nb::str& spec) {
+             return nb::builtins()["format"](nb::len(spec) == 0 ? nb::str(self.h) : item(*self.p),
+                                             spec);
+           })
       .def("__complex__", [](Self self) { return nb::builtins()["complex"](item(self)); });
-  // NumPy's operators then defer to ours, and its functions do not download behind the user's back.
+  // NumPy's operators then defer to ours, and its ufuncs do not download behind the user's back.
   array.attr("__array_ufunc__") = nb::none();
 }
 

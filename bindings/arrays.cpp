@@ -275,7 +275,9 @@ nb::object as_array(nb::handle object, nb::handle spelling) {
   if (found.array.view().place == detail::on_host) {
     return nb::cast(copy_to_device(to_numpy(found), dtype));
   }
-  if (dtype.is_none() || to_dtype(dtype) == found.array.dtype()) return array;
+  if (dtype.is_none()) return array;
+  require_same_records("asarray", found, dtype);
+  if (to_dtype(dtype) == found.array.dtype()) return array;
   return to_python(found.array.astype(to_dtype(dtype)));
 }
 

@@ -1,115 +1,26 @@
-// Elementwise operations, and `fuse`. The same operators and functions serve both: on arrays they
-// run, and on traced values they add a step to a formula. The operators are raw type slots, and
-// keep the GIL, since a small `a + b` is meant to cost little more than its launch.
-
-#include <nanobind/stl/string.h>
-
-#include <cctype>
-#include <forward_list>
-#include <map>
+// Elementwise operations. On arrays they run, and on a fused function's values they are traced.
+// The operators are raw type slots, and keep the GIL, since a small `a + b` is meant to cost little
+// more than its launch.
 
 #include "arguments.hpp"
 #include "array/catalogue.hpp"
-#include "array/formula.hpp"
 #include "array/long_wait.hpp"
 #include "arrays.hpp"
+#include "fuse.hpp"
 #include "numpy.hpp"
+#include "operands.hpp"
 
 namespace cukiln::python {
 namespace {
 
 using namespace nb::literals;
-using detail::Formula;
 using detail::Op;
-using Objects = std::span<PyObject* const>;
-
-/// What a fused function sees in place of an argument, or of anything computed from one.
-struct Traced {
-  std::shared_ptr<Formula> formula;
-  Formula::Node node;
-};
-
-PyTypeObject* traced_type = nullptr;
-
-const Traced* find_traced(PyObject* object) {
-  const bool is_one = Py_IS_TYPE(object, traced_type) && nb::inst_ready(object);
-  return is_one ? nb::inst_ptr<Traced>(object) : nullptr;
-}
-
-const Traced* first_traced(Objects objects) {
-  for (PyObject* object : objects) {
-    if (const Traced* traced = find_traced(object)) return traced;
-  }
-  return nullptr;
-}
-
-bool is_array_like(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) ||
-         nb::hasattr(object, "__dlpack__") || nb::hasattr(object, "__cuda_array_interface__");
-}
-
-/// A call's objects as operands, with the Arrays that had to be made for some of them.
-class Operands {
- public:
-  explicit Operands(Objects objects) {
-    for (PyObject* object : objects) {
-      if (const PyArray* array = find_array(object)) {
-        operands_.push_back(array->array);
-      } else if (const std::optional<Operand> number = to_number(object)) {
-        operands_.push_back(*number);
-      } else if (is_array_like(object)) {
-        operands_.push_back(convert(object, objects));
-      } else {
-        unusable_ = object;
-      }
-    }
-  }
-
-  bool are_usable() const { return !unusable_; }
-
-  std::span<const Operand> checked(std::string_view name) const {
-    if (are_usable()) return operands_;
-    fail<ArgumentError>("{} takes arrays and numbers, but got {}", name, class_of(unusable_));
-  }
-
- private:
-  const Array& convert(nb::handle object, Objects all) {
-    const PyArray* peer = nullptr;
-    for (PyObject* other : all) peer = peer != nullptr ? peer : find_array(other);
-    return nb::cast<const PyArray&>(made_.emplace_front(as_array_beside(peer, object))).array;
-  }
-
-  detail::SmallVector<Operand, 3> operands_;
-  std::forward_list<nb::object> made_;
-  nb::handle unusable_;
-};
-
-Formula::Node to_node(Formula& formula, nb::handle object) {
-  const Traced* traced = find_traced(object.ptr());
-  if (formula.result_count() != 0 || (traced != nullptr && traced->formula.get() != &formula)) {
-    throw ArgumentError("a traced value is used outside the call of the function that it is from");
-  }
-  if (traced != nullptr) return traced->node;
-  if (const auto number = to_number(object)) return formula.add({.constant = number->number});
-  fail<ArgumentError>(
-      "{}: a fused function computes with its arguments and with numbers, but has "
-      "{}.{}",
-      formula.name(), class_of(object),
-      is_array_like(object) ? " Pass the array as an argument." : "");
-}
-
-nb::object trace(const Traced& among, Formula::Step step, Objects objects) {
-  for (std::size_t k = 0; k < objects.size(); ++k) {
-    step.operands[k] = to_node(*among.formula, objects[k]);
-  }
-  return nb::cast(Traced{among.formula, among.formula->add(step)});
-}
 
 nb::object call_function(Op op, Objects objects, nb::handle out, nb::handle spelling) {
   const std::optional<DType> dtype = to_optional_dtype(spelling);
-  if (const Traced* traced = first_traced(objects)) {
+  if (is_any_traced(objects)) {
     if (!out.is_none()) throw ArgumentError("a fused function returns its results, and has no out");
-    return trace(*traced, {.op = op, .dtype = dtype}, objects);
+    return trace({.op = op, .dtype = dtype}, objects);
   }
   Array result = apply(op, Operands(objects).checked(name_of(op)), {to_out(out), dtype});
   return out.is_none() ? to_python(std::move(result)) : nb::borrow(out);
@@ -117,15 +28,10 @@ nb::object call_function(Op op, Objects objects, nb::handle out, nb::handle spel
 
 PyObject* call_operator(Op op, Objects objects, bool in_place) {
   return guarded([&]() -> PyObject* {
-    if (const Traced* traced = first_traced(objects)) [[unlikely]] {
-      if (in_place && traced->node < traced->formula->operand_count() &&
-          traced == find_traced(objects[0])) {
-        fail<ArgumentError>(
-            "{}: a fused function cannot change its argument. Return the new value, "
-            "and call it with out=.",
-            traced->formula->name());
-      }
-      return trace(*traced, {.op = op, .keeps_weak = true}, objects).release().ptr();
+    if (is_any_traced(objects)) [[unlikely]] {
+      return trace({.op = op, .is_operator = true, .is_in_place = in_place}, objects)
+          .release()
+          .ptr();
     }
     const Operands operands(objects);
     if (!operands.are_usable()) Py_RETURN_NOTIMPLEMENTED;
@@ -170,151 +76,6 @@ PyObject* refuse_product(PyObject*, PyObject*) {
 template <class Function>
 PyType_Slot slot(int which, Function* function) {
   return {which, reinterpret_cast<void*>(function)};
-}
-
-/// A function's formulas, by the number of arguments. The function itself is in the instance's
-/// dictionary, where the garbage collector sees it.
-struct Fused {
-  struct Trace {
-    std::shared_ptr<const Formula> formula;
-    bool gives_tuple;
-  };
-
-  std::map<std::size_t, Trace> traces;
-
-  ~Fused() { drop_without_gil(traces); }
-};
-
-std::string kernel_name(nb::handle function) {
-  std::string name = nb::str(nb::getattr(function, "__name__", nb::str(""))).c_str();
-  std::erase_if(name,
-                [](unsigned char c) { return c >= 0x80 || (std::isalnum(c) == 0 && c != '_'); });
-  return name.empty() || std::isdigit(name[0]) != 0 ? "fused" : name;
-}
-
-Fused::Trace trace_function(nb::handle function, std::size_t count) {
-  const auto formula = std::make_shared<Formula>(kernel_name(function), count);
-  nb::list arguments;
-  for (Formula::Node node = 0; std::cmp_less(node, count); ++node) {
-    arguments.append(Traced{formula, node});
-  }
-  const nb::object returned = taking_gil([&] { return function(*arguments); });
-  const bool gives_tuple = PyTuple_Check(returned.ptr()) || PyList_Check(returned.ptr());
-  const nb::tuple results = gives_tuple ? nb::tuple(returned) : nb::make_tuple(returned);
-  if (returned.is_none() || results.empty()) {
-    fail<ArgumentError>("{}: a fused function must return its results", formula->name());
-  }
-  std::vector<Formula::Node> nodes;
-  for (const nb::handle result : results) nodes.push_back(to_node(*formula, result));
-  for (const Formula::Node node : nodes) formula->add_result(node);
-  return {formula, gives_tuple};
-}
-
-Objects objects_of(const nb::tuple& tuple) {
-  return {PySequence_Fast_ITEMS(tuple.ptr()), tuple.size()};
-}
-
-nb::object run_trace(const Fused::Trace& trace, Objects objects, nb::handle out) {
-  const Formula& formula = *trace.formula;
-  std::vector<std::optional<Array>> results(formula.result_count());
-  nb::tuple outs;
-  if (!out.is_none()) {
-    outs = PyTuple_Check(out.ptr()) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
-    if (outs.size() != results.size()) {
-      fail<ArgumentError>("{} has {} results, but out has {}", formula.name(), results.size(),
-                          outs.size());
-    }
-    for (std::size_t k = 0; k < results.size(); ++k) results[k] = to_out(outs[k]);
-  }
-  formula.evaluate(Operands(objects).checked(formula.name()), results);
-
-  const auto result = [&](std::size_t k) {
-    return outs.empty() || outs[k].is_none() ? to_python(std::move(*results[k]))
-                                             : nb::borrow(outs[k]);
-  };
-  if (!trace.gives_tuple) return result(0);
-  nb::list all;
-  for (std::size_t k = 0; k < results.size(); ++k) all.append(result(k));
-  return nb::tuple(all);
-}
-
-/// The arguments of a call with keywords, by position.
-nb::tuple by_position(nb::handle function, const nb::args& given, const nb::kwargs& keywords) {
-  const nb::object bound =
-      nb::module_::import_("inspect").attr("signature")(function).attr("bind")(*given, **keywords);
-  bound.attr("apply_defaults")();
-  if (nb::len(nb::getattr(bound, "kwargs")) != 0) {
-    throw ArgumentError("a fused function's parameters cannot be keyword-only");
-  }
-  return nb::cast<nb::tuple>(bound.attr("args"));
-}
-
-nb::object call_fused(nb::pointer_and_handle<Fused> self, const nb::args& given, nb::handle out,
-                      const nb::kwargs& keywords) {
-  const auto function = [&] { return nb::getattr(self.h, "__wrapped__"); };
-  const nb::tuple arguments =
-      keywords.empty() ? nb::borrow<nb::tuple>(given) : by_position(function(), given, keywords);
-  const Objects objects = objects_of(arguments);
-  if (first_traced(objects) != nullptr && out.is_none()) return function()(*arguments);
-  auto& traces = self.p->traces;
-  auto known = traces.find(objects.size());
-  if (known == traces.end()) {
-    known = traces.emplace(objects.size(), trace_function(function(), objects.size())).first;
-  }
-  return run_trace(known->second, objects, out);
-}
-
-void bind_traced(nb::module_& module) {
-  nb::class_<Traced> traced(module, "_Traced", nb::type_slots(operator_slots()));
-  traced_type = reinterpret_cast<PyTypeObject*>(traced.ptr());
-  traced.attr("__array_ufunc__") = nb::none();
-  const auto method = [](Op op) {
-    return [op](nb::handle self) {
-      return call_function(op, std::array{self.ptr()}, nb::none(), nb::none());
-    };
-  };
-  traced.def_prop_ro("real", method(Op::real))
-      .def_prop_ro("imag", method(Op::imag))
-      .def("conj", method(Op::conj))
-      .def("astype",
-           [](nb::handle self, nb::handle dtype) {
-             return call_function(Op::astype, std::array{self.ptr()}, nb::none(),
-                                  as_numpy_dtype(dtype));
-           })
-      .def("__getattr__", [](const Traced& self, const std::string& name) {
-        throw nb::attribute_error(
-            format("{}: a fused function works on one element at a time, and its values have no {}",
-                   self.formula->name(), name)
-                .c_str());
-      });
-  for (const char* name : {"__bool__", "__float__", "__index__", "__complex__", "__len__",
-                           "__iter__", "__getitem__", "__array__"}) {
-    traced.def(name, [](const Traced& self, const nb::args&, const nb::kwargs&) {
-      fail<ArgumentError>(
-          "{}: a fused function is traced once, with no values, so it cannot branch on one, index "
-          "it or pass it to math or NumPy. Use cukiln's functions: where for if, & and | for and "
-          "and "
-          "or.",
-          self.formula->name());
-    });
-  }
-}
-
-void bind_fuse(nb::module_& module) {
-  nb::class_<Fused>(module, "fuse", nb::dynamic_attr(), nb::is_final(),
-                    "A decorator that turns an elementwise function of arrays and numbers into one "
-                    "kernel. A call may give out=.")
-      .def(
-          "__init__",
-          [](nb::pointer_and_handle<Fused> self, nb::handle function) {
-            if (PyCallable_Check(function.ptr()) == 0) {
-              fail<ArgumentError>("fuse takes a function, but got {}", class_of(function));
-            }
-            nb::module_::import_("functools").attr("update_wrapper")(self.h, function);
-            new (self.p) Fused;
-          },
-          "function"_a)
-      .def("__call__", &call_fused, "args"_a, "out"_a = nb::none(), "kwargs"_a);
 }
 
 void bind_function(nb::module_& module, Op op) {
@@ -403,7 +164,6 @@ void bind_operations(nb::module_& module) {
   detail::wrap_long_waits([](const detail::Work& work) {
     Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? without_gil(work) : work();
   });
-  bind_traced(module);
   bind_fuse(module);
   for (int op = 0; op <= static_cast<int>(Op::where); ++op)
     bind_function(module, static_cast<Op>(op));

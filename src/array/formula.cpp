@@ -54,6 +54,7 @@ class Formula::Typing {
     DType dtype = {};
     std::string name = {};  ///< Empty for a number that is still on the host.
     DType held_as = {};
+    bool is_pythons = false;  ///< A number that has only a kind, or a `bool` beside such numbers.
   };
 
   std::vector<bool> find_needed(std::span<const Node> results) const {
@@ -79,7 +80,8 @@ class Formula::Typing {
   Value fetch(Node node, const Operand& operand) {
     const DType dtype = dtype_of_operand(operand);
     require_number(typed_.routine.name, dtype);
-    return {dtype, operand.array != nullptr ? feed(node, dtype) : "", dtype};
+    if (operand.array != nullptr) return {dtype, feed(node, dtype), dtype};
+    return {dtype, "", dtype, is_weak(dtype) || category(dtype) == 0};
   }
 
   std::string convert(const std::string& text, DType from, DType to) {
@@ -102,14 +104,35 @@ class Formula::Typing {
     return convert(stored_as(node, dtype), dtype, working_type(dtype));
   }
 
+  bool is_python_arithmetic(const Step& step) const {
+    const auto operands = std::span(step.operands).first(arity_of(*step.op));
+    return step.is_operator &&
+           std::ranges::all_of(operands, [&](Node node) { return values_[node].is_pythons; });
+  }
+
+  std::vector<DType> operand_dtypes(const Step& step) const {
+    const bool counts_booleans = is_python_arithmetic(step) && step.op != Op::bitwise_and &&
+                                 step.op != Op::bitwise_or && step.op != Op::bitwise_xor;
+    std::vector<DType> dtypes;
+    for (const Node node : std::span(step.operands).first(arity_of(*step.op))) {
+      const DType dtype = values_[node].dtype;
+      dtypes.push_back(counts_booleans && category(dtype) == 0 ? DType{DType::Kind::integer, 0}
+                                                               : dtype);
+    }
+    return dtypes;
+  }
+
   Value compute(Node node) {
     const Step& step = steps_[node];
     const int arity = arity_of(*step.op);
-    std::vector<DType> given;
-    for (int k = 0; k < arity; ++k) given.push_back(values_[step.operands[k]].dtype);
+    const std::vector<DType> given = operand_dtypes(step);
     const Loop loop = choose_loop(*step.op, given, step.dtype);
 
     Value value{step.dtype.value_or(loop.result), format("t{}", node), {}};
+    if (step.is_in_place && !values_[step.operands[0]].is_pythons) {
+      require_same_kind(typed_.routine.name, loop.result, given[0]);
+      value.dtype = given[0];
+    }
     std::string text;
     if (step.op == Op::astype) {
       value.held_as = value.dtype;
@@ -128,9 +151,8 @@ class Formula::Typing {
       text = convert(text, worked, value.held_as);
     }
     typed_.routine.body += format("  const {} {} = {};\n", value.held_as.name(), value.name, text);
-    if (step.keeps_weak && category(value.dtype) > 0 && std::ranges::all_of(given, is_weak)) {
-      value.dtype.size = 0;
-    }
+    value.is_pythons = is_python_arithmetic(step);
+    if (value.is_pythons && category(value.dtype) > 0) value.dtype.size = 0;
     return value;
   }
 

@@ -21,7 +21,8 @@ class CUKILN_API Formula {
     std::optional<Op> op = {};  ///< None for an operand or a constant.
     std::array<Node, 3> operands = {};
     std::optional<DType> dtype = {};
-    bool keeps_weak = false;  ///< As Python's operators do, when all their operands are numbers.
+    bool is_operator = false;  ///< Python's, which makes a number of numbers.
+    bool is_in_place = false;  ///< So an array on the left keeps its dtype.
     Number constant = {};
   };
 

@@ -19,16 +19,15 @@ GeneratorOptions named(GeneratorOptions options, const char* usual) {
   return options;
 }
 
-/// A user's expression, which may end in a comment.
-std::string expression(const char* what, std::string_view text) {
+std::string required(const char* what, std::string_view text) {
   if (trim(text).empty()) fail<ArgumentError>("the {} is empty", what);
-  return format("{}\n", text);
+  return std::string(text);
 }
 
 Fold to_fold(std::string_view type, std::string_view combine, std::string_view neutral) {
-  return {.type = expression("type", type),
-          .combine = expression("expression that combines", combine),
-          .neutral = neutral.empty() ? "" : expression("neutral value", neutral)};
+  return {.type = required("type", type),
+          .combine = required("expression that combines", combine),
+          .neutral = std::string(trim(neutral))};
 }
 
 /// An array of a struct or a vector keeps the dtype that it was given.
@@ -49,7 +48,7 @@ Array scan(const UserCode& code, Totals totals, const Array& a, std::optional<st
 
 Elementwise::Elementwise(std::string_view parameters, std::string_view body,
                          GeneratorOptions options)
-    : code_(std::make_shared<UserCode>(parameters, format("{}\n;", body), Fold{},
+    : code_(std::make_shared<UserCode>(parameters, body, Fold{},
                                        named(std::move(options), "elementwise"))) {}
 
 std::vector<Array> Elementwise::run(std::span<const Given> arguments) const {
@@ -70,8 +69,8 @@ std::vector<Array> Elementwise::run(std::span<const Given> arguments) const {
 
 Reduction::Reduction(std::string_view parameters, std::string_view map, std::string_view type,
                      std::string_view combine, std::string_view neutral, GeneratorOptions options)
-    : code_(std::make_shared<UserCode>(parameters, format("return {};", expression("map", map)),
-                                       to_fold(type, combine, expression("neutral value", neutral)),
+    : code_(std::make_shared<UserCode>(parameters, required("map", map),
+                                       to_fold(type, combine, required("neutral value", neutral)),
                                        named(std::move(options), "reduction"))) {
   if (std::ranges::any_of(code_->routine.parameters, &Parameter::is_written)) {
     fail<ArgumentError>("{}: a reduction's parameters cannot be references", code_->routine.name);
@@ -92,9 +91,9 @@ Array Reduction::run(std::span<const Given> arguments) const {
 
 Scan::Scan(std::string_view type, std::string_view combine, std::string_view neutral,
            GeneratorOptions options) {
-  auto code = std::make_shared<UserCode>("CukilnFold::Type array", "return array;",
-                                         to_fold(type, combine, neutral),
-                                         named(std::move(options), "scan"));
+  auto code =
+      std::make_shared<UserCode>("CukilnFold::Type array", "array", to_fold(type, combine, neutral),
+                                 named(std::move(options), "scan"));
   Routine& routine = code->routine;
   routine.parameters = {routine.parameters[0], routine.result};
   code_ = std::move(code);

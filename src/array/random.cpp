@@ -1,7 +1,9 @@
 #include "cukiln/random.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <mutex>
 
 #include "array/promotion.hpp"
@@ -87,6 +89,13 @@ Array Generator::uniform(double low, double high, Shape shape, DType dtype) cons
   require_floats("uniform", dtype);
   if (!(low <= high) || !std::isfinite(high - low)) {
     fail<ArgumentError>("uniform: {} to {} is not a finite range", low, high);
+  }
+  const double reach = std::max(std::abs(low), std::abs(high));
+  constexpr double largest_half = 65504;
+  if ((dtype == float16 && reach > largest_half) ||
+      (dtype.size < sizeof(double) &&
+       std::max(reach, high - low) > std::numeric_limits<float>::max())) {
+    fail<ArgumentError>("uniform: the range {} to {} does not fit in {}", low, high, dtype.name());
   }
   return state_->draw_floats(Distribution::uniform, low, high, std::move(shape), dtype);
 }

@@ -28,6 +28,12 @@ struct CukilnCheck {{
 __global__ void cukiln_parameters({}) {{}}
 )";
 
+constexpr char fold_probe[] = R"(
+static_assert(__is_constructible(CukilnFold::Type) && __is_assignable(CukilnFold::Type&, CukilnFold::Type),
+              "the type needs a default constructor, and cannot be const");
+__global__ void cukiln_fold(CukilnFold::Type) {}
+)";
+
 void require_identifier(const std::string& name) {
   const auto is_allowed = [](unsigned char c) {
     return c < 0x80 && (std::isalnum(c) != 0 || c == '_');
@@ -35,6 +41,13 @@ void require_identifier(const std::string& name) {
   if (!std::ranges::all_of(name, is_allowed) || std::isdigit(name[0] & 0xff) != 0) {
     fail<ArgumentError>("the name {:?} is not a C identifier", name);
   }
+}
+
+/// Each piece of the user's text is a file of its own, so errors and faults give its own lines.
+std::string include_as(Routine& routine, std::string_view part, std::string_view text) {
+  const std::string file = format("{}.{}", routine.name, part);
+  routine.options.headers[file] = format("{}\n", text);
+  return format("\n#include \"{}\"\n", file);
 }
 
 /// Nothing is run, so there is no need for machine code.
@@ -56,7 +69,13 @@ std::vector<compiler::Parameter> parameters_of(std::span<const compiler::Compile
   throw CompileError("the parameters' types could not be worked out");
 }
 
-std::uint32_t size_of(const compiler::Type& type) { return type.scalar.size * type.lanes; }
+std::uint32_t size_of(const compiler::Type& type) {
+  if (type.scalar.size == 0) {
+    fail<ArgumentError>("the size of {} is unknown. Define it outside any unnamed namespace.",
+                        type.spelling);
+  }
+  return type.scalar.size * type.lanes;
+}
 
 DType dtype_of_type(const compiler::Type& type) {
   return type.lanes == 1 ? type.scalar : DType{DType::Kind::record, size_of(type)};
@@ -77,22 +96,28 @@ Parameter to_parameter(const compiler::Type& type) {
 
 }  // namespace
 
-UserCode::UserCode(std::string_view parameters, std::string body, Fold fold,
+UserCode::UserCode(std::string_view parameters, std::string_view body, const Fold& fold,
                    GeneratorOptions options)
     : routine{.name = std::move(options.name),
               .preamble = "#include \"preamble\"\n",
               .options = {.options = std::move(options.options),
                           .headers = {{"preamble", std::move(options.preamble)}}},
-              .declaration = format("{}\n", parameters),
-              .body = std::move(body),
-              .fold = std::move(fold)} {
+              .declaration = format("{}\n", parameters)} {
   require_identifier(routine.name);
   routine.options.name = routine.name + ".cu";
-  const bool folds = !routine.fold.type.empty();
+  const bool folds = !fold.type.empty();
+  // The braces let the statements have an `i` or an `n` of their own.
+  routine.body = folds ? format("return {};", include_as(routine, "map", body))
+                       : format("{{{};}}", include_as(routine, "body", body));
+  if (folds) {
+    routine.fold.type = fold.type + "\n";
+    routine.fold.combine = include_as(routine, "combine", fold.combine);
+    if (!fold.neutral.empty()) routine.fold.neutral = include_as(routine, "neutral", fold.neutral);
+  }
   std::string source = format(probe_pattern, folds ? fold_definition(routine.fold) : "",
                               folds ? "CukilnFold::Type" : "void", routine.declaration,
                               routine.body, routine.declaration);
-  if (folds) source += "__global__ void cukiln_fold(CukilnFold::Type) {}\n";
+  if (folds) source += fold_probe;
   const auto kernels = probe(source, routine.options);
 
   signature_ = {routine.name, "", parameters_of(kernels, "cukiln_parameters")};
@@ -144,7 +169,10 @@ Shape UserCode::shape_for(std::span<const Given> arguments,
   for (const Given& argument : arguments) {
     if (argument.array != nullptr) return argument.array->shape();
   }
-  fail<ArgumentError>("{}: no argument is an array, so the size must be given", routine.name);
+  fail<ArgumentError>(
+      "{}: no argument is an Array, so the size must be given. Host values become one with "
+      "asarray.",
+      routine.name);
 }
 
 UserCode::Checks UserCode::make_checks(std::span<const Given> arguments, Place place) const {

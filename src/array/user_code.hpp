@@ -10,8 +10,9 @@ namespace cukiln::detail {
 /// structs from the preamble need no parsing here, and arguments are checked as a launch's are.
 class UserCode {
  public:
-  /// `fold.size` is worked out here. Throws CompileError.
-  UserCode(std::string_view parameters, std::string body, Fold fold, GeneratorOptions options);
+  /// With a fold, whose size is worked out here, `body` is an expression. Throws CompileError.
+  UserCode(std::string_view parameters, std::string_view body, const Fold& fold,
+           GeneratorOptions options);
 
   Routine routine;
 

@@ -309,4 +309,12 @@ def test_more_than_32_bits_of_elements():
     assert array.take([count - 1, 2**32 - 1]).numpy().tolist() == [5, 1]
     assert array[1:].reshape(2, -1).T.sum(0).numpy().tolist() == [count // 2, count // 2 + 8]
     assert (array[1:].reshape(2, -1)[::-1] * 2)[0, -3:].numpy().tolist() == [2, 10, 10]
-    assert array.cumsum(out=array)[-1].item() == (count + 8) % 256
+    array.put([2**32 + 1], 3)
+    assert array[2**32 : 2**32 + 3].numpy().tolist() == [1, 3, 1]
+    assert array.cumsum(out=array)[-1].item() == (count + 10) % 256
+
+    cukiln.Elementwise("unsigned char& y", "y = (i >> 32) + 2 * (i == n - 1)")(array)
+    assert array[2**32 - 1 : 2**32 + 1].numpy().tolist() == [0, 1]
+    last = cukiln.Reduction("unsigned char x", "x == 3 ? i : 0", "long long", "max(a, b)", "0")
+    assert last(array).item() == count - 1
+    assert cukiln.concatenate([array, array[:1]])[-2:].numpy().tolist() == [3, 0]

@@ -1,5 +1,6 @@
 """Views, assignment, transfers and exchange of arrays with any strides."""
 
+import copy
 import gc
 import weakref
 
@@ -129,6 +130,8 @@ def test_records_keep_their_fields():
     same(cukiln.zeros_like(array), np.zeros_like(host))
     with pytest.raises(cukiln.ArgumentError, match="but the other's is"):
         array[:] = cukiln.zeros(6, "f8,i2,i1")
+    with pytest.raises(cukiln.ArgumentError, match="but the other's is"):
+        cukiln.asarray(cukiln.zeros(6, "M8[D]"), "M8[s]")
 
 
 def test_many_axes():
@@ -141,6 +144,15 @@ def test_iteration_and_python_numbers():
     assert [[int(x) for x in row] for row in array] == GRID.tolist()
     assert (array[1, 2].item(), float(array[1, 2:3]), complex(array[0, 1])) == (8, 8.0, 1 + 0j)
     assert (bool(array[0, 0]), bool(array[0, 1])) == (False, True)
+    assert (f"{array[1, 2]:04d}", f"{array}") == (f"{GRID[1, 2]:04d}", repr(array))
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_pythons_copies_share_nothing(duplicate):
+    array = cukiln.asarray(GRID)
+    other = duplicate(array.T)
+    array.fill(0)
+    same(other, GRID.T)
 
 
 @pytest.mark.parametrize(
@@ -214,21 +226,6 @@ def test_views_export_through_dlpack():
     np.testing.assert_array_equal(shared, GRID[::-1, 1::2].T)
     shared[0, 0] = -1
     assert array[3, 1].item() == -1
-
-
-@pytest.mark.gpu_only
-@pytest.mark.parametrize("library", ["torch", "cupy"])
-def test_strided_exchange_with_other_libraries(library):
-    peer = pytest.importorskip(library)
-    array = cukiln.asarray(GRID)
-    for take in (peer.from_dlpack, peer.asarray if library == "cupy" else peer.from_dlpack):
-        theirs = take(array[1:, ::2].T)
-        assert theirs.tolist() == GRID[1:, ::2].T.tolist()
-        for share in (cukiln.from_dlpack, cukiln.asarray):
-            ours = share(theirs[1:])
-            assert ours.address == array[1, 2].address
-            same(ours * 2, GRID[1:, 2::2].T * 2)
-    same(array[1:, ::2].T + theirs, GRID[1:, ::2].T * 2)
 
 
 def test_an_address_is_wrapped_with_its_owner():

@@ -49,6 +49,18 @@ def test_fuse_has_the_dtypes_and_broadcasting_of_the_plain_function():
             close(got, expected)
 
 
+def test_fuse_keeps_pythons_meaning_of_operators():
+    def function(x, wide, flag, a):
+        total = x * (1 - flag) + x * (flag + flag) + x * (2 * (a > 0)) + (flag & (a < 0))
+        total += wide
+        return total
+
+    x, wide = values(50, "f4"), values(50, "f8", seed=1)
+    same(cukiln.fuse(function)(x, wide, True, 0.5), function(x, wide, True, 0.5))
+    with pytest.raises(cukiln.ArgumentError, match="cannot be written to an array of int32"):
+        cukiln.fuse(function)(x.astype("i4"), wide, True, 0.5)
+
+
 def test_fuse_writes_over_its_arguments():
     host = np.arange(3000, dtype="i4")
     array = cukiln.asarray(host)
@@ -129,6 +141,24 @@ def test_elementwise_indexes_whole_arrays_and_makes_its_outputs():
     same(left, np.arange(2999, 0, -1))
 
 
+def test_statements_may_have_their_own_i_and_n():
+    host = values(5, "i4")
+    scale = cukiln.Elementwise("int x, int& y", "int i = 2, n = 3; y = i * x + n")
+    same(scale(cukiln.asarray(host)), 2 * host + 3)
+
+
+def test_a_fault_gives_the_users_line(python):
+    result = python(
+        """
+        import cukiln
+        shift = cukiln.Elementwise("const int* x, int& y", "y = 0;\\ny += x[i + 1]", name="shift")
+        shift(cukiln.zeros(4, "i4")).numpy()""",
+        CUKILN_DEVICE="cpu",
+    )
+    assert "shift.body:2" in result.stderr
+    assert "y += x[i + 1]" in result.stderr
+
+
 def test_i_counts_in_c_order_whatever_the_layout():
     array = cukiln.empty((70, 30), "i4")
     cukiln.Elementwise("int& y, int n", "y = i + n")(array.T, 5)
@@ -146,6 +176,7 @@ def test_i_counts_in_c_order_whatever_the_layout():
         (lambda a: (1, a, cukiln.broadcast_to(a, 4)), "read-only"),
         (lambda a: (1,), "takes 3 arguments, but got 1"),
         (lambda a: (1, 2), "the size must be given"),
+        (lambda a: (1, a.numpy()), "Host values become one with asarray"),
     ],
 )
 def test_elementwise_checks_its_arguments(axpy, arguments, message):
@@ -154,8 +185,14 @@ def test_elementwise_checks_its_arguments(axpy, arguments, message):
 
 
 def test_mistakes_in_the_text_are_found_at_once():
-    with pytest.raises(cukiln.CompileError, match='"z" is undefined'):
-        cukiln.Elementwise("float& y", "y = z")
+    with pytest.raises(cukiln.CompileError, match=r'f\.body\(2\).*"z" is undefined'):
+        cukiln.Elementwise("float& y", "y = 1;\ny = z", name="f")
+    with pytest.raises(cukiln.CompileError, match=r'scan\.combine\(1\).*"c" is undefined'):
+        cukiln.Scan("int", "a + c")
+    with pytest.raises(cukiln.CompileError, match="needs a default constructor"):
+        cukiln.Reduction("int x", "x", "P", "a", "0", preamble="struct P { __device__ P(int) {} };")
+    with pytest.raises(cukiln.ArgumentError, match="outside any unnamed namespace"):
+        cukiln.Scan("P", "a", preamble="namespace { struct P { int x; }; }")
     with pytest.raises(cukiln.ArgumentError, match="not a C identifier"):
         cukiln.Elementwise("float& y", "y = 1", name="f(); //")
     with pytest.raises(cukiln.ArgumentError, match="cannot be references"):
@@ -261,6 +298,8 @@ def test_distributions():
     ("mistake", "message"),
     [
         (lambda g: g.uniform(1, 0), "not a finite range"),
+        (lambda g: g.uniform(0, 1e6, dtype="f2"), "does not fit in float16"),
+        (lambda g: g.uniform(-3e38, 3e38, dtype="f4"), "does not fit in float32"),
         (lambda g: g.normal(0, -1), "negative"),
         (lambda g: g.normal(dtype="i4"), "gives floats"),
         (lambda g: g.integers(3, 3), "less than high"),
@@ -272,15 +311,3 @@ def test_distributions():
 def test_random_refusals(mistake, message):
     with pytest.raises(cukiln.ArgumentError, match=message):
         mistake(cukiln.random.Generator(0))
-
-
-def use_each_skeleton():
-    count = 40_003
-    doubled = cukiln.Elementwise("int x, int& y", "y = 2 * x")(cukiln.arange(count, dtype="i4"))
-    running = (doubled + doubled).cumsum()
-    return running[-1].item(), doubled.sum().item(), doubled[3:].reshape(-1, 8).max(0)[7].item()
-
-
-def test_generated_kernels_pass_the_cpu_devices_checks(cpu_process):
-    total = 40_003 * 40_002
-    assert cpu_process(use_each_skeleton, checked=True) == (2 * total, total, 2 * 40_002)

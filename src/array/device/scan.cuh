@@ -200,12 +200,23 @@ __device__ void scan_rows(const Space<Rank>& space, int64 rows, const In& in, co
   if (row >= rows) return;
   Position<Rank> at = space.template locate<0, Rank - 1>(row);
   T total = Fold::neutral();
+  // `out` may be `in`, so the compiler would not start a load before the store ahead of it.
+  constexpr int ahead = 8;
+  const int64 length = space.axes[Rank - 1].extent;
 #pragma unroll 1
-  for (int64& index = at.along[Rank - 1]; index < space.axes[Rank - 1].extent; ++index) {
-    const T value = T(in[at]);
-    const T through = index == 0 ? value : Fold::combine(total, value);
-    out[at] = typename Out::Element(Exclusive ? total : through);
-    total = through;
+  for (int64& first = at.along[Rank - 1]; first < length; first += ahead) {
+    typename In::Element loaded[ahead] = {};
+#pragma unroll
+    for (int k = 0; k < ahead; ++k) {
+      if (first + k < length) loaded[k] = in.element(at, k);
+    }
+#pragma unroll
+    for (int k = 0; k < ahead; ++k) {
+      if (first + k == length) break;
+      const T through = first + k == 0 ? T(loaded[k]) : Fold::combine(total, T(loaded[k]));
+      out.element(at, k) = typename Out::Element(Exclusive ? total : through);
+      total = through;
+    }
   }
 }
 
