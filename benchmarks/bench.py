@@ -21,7 +21,16 @@ import libraries
 import report
 import workload
 from harness import Row
-from rows import arrays, cache_hit, cold_compile, cpu_device, host_arrays, imports, launch
+from rows import (
+    arrays,
+    cache_hit,
+    cold_compile,
+    cpu_device,
+    host_arrays,
+    imports,
+    launch,
+    pycuda_layer,
+)
 
 ROWS: dict[str, Callable[[], Row]] = {
     "launch": launch.measure,
@@ -29,6 +38,8 @@ ROWS: dict[str, Callable[[], Row]] = {
     "small-add": arrays.measure_small,
     **{name: partial(arrays.measure, name) for name in arrays.WORK},
     "compile": cold_compile.measure,
+    "pycuda-launch": pycuda_layer.measure_launch,
+    "pycuda-compile": pycuda_layer.measure_compile,
     "cache": cache_hit.measure,
     "import": imports.measure,
     "cpu-mandelbrot": cpu_device.measure_mandelbrot,

@@ -50,7 +50,8 @@ void set_handler_class(nb::handle type) {
   handler_type = reinterpret_cast<PyTypeObject*>(type.inc_ref().ptr());
 }
 
-CallArguments::CallArguments(std::size_t count, Device device) : first_(room_.arguments), count_(count), device_(device) {
+CallArguments::CallArguments(std::size_t count, Device device)
+    : first_(room_.arguments), count_(count), device_(device) {
   if (count > usual_most) [[unlikely]] {
     overflow_.resize(count);
     first_ = overflow_.data();
@@ -62,7 +63,8 @@ CallArguments::CallArguments(std::span<PyObject* const> objects, Device device)
   for (std::size_t i = 0; i < count_; ++i) new (first_ + i) Argument(convert(objects[i]));
 }
 
-CallArguments::CallArguments(std::span<PyObject* const> objects, Device device, const compat::ArgumentFormat& format)
+CallArguments::CallArguments(std::span<PyObject* const> objects, Device device,
+                             const compat::ArgumentFormat& format)
     : CallArguments(objects.size(), device) {
   if (count_ != format.fields.size()) {
     fail<FormatError>("pack requires exactly {} arguments, but got {}", format.fields.size(),

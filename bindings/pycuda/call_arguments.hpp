@@ -21,7 +21,8 @@ class CallArguments {
   CallArguments(std::span<PyObject* const> objects, Device device);
 
   /// Of a prepared call. Throws FormatError as `struct.pack` would.
-  CallArguments(std::span<PyObject* const> objects, Device device, const compat::ArgumentFormat& format);
+  CallArguments(std::span<PyObject* const> objects, Device device,
+                const compat::ArgumentFormat& format);
 
   std::span<const detail::Argument> span() const { return {first_, count_}; }
 
@@ -51,7 +52,8 @@ class CallArguments {
   std::size_t count_;
 
   Device device_;
-  Arguments native_{std::span<PyObject* const>()};  ///< Converts what cukiln's own launches take as well.
+  Arguments native_{
+      std::span<PyObject* const>()};  ///< Converts what cukiln's own launches take as well.
   std::vector<nb::handle> handlers_;
   std::forward_list<nb::object> kept_;
 };

@@ -1,4 +1,5 @@
-// `function(*arguments, block=, grid=)` and the prepared calls, as raw slots with no Python in them.
+// `function(*arguments, block=, grid=)` and the prepared calls, as raw slots with no Python in
+// them.
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -198,7 +199,8 @@ PyObject* call_prepared(PyObject* object, PyObject* const* objects, Py_ssize_t c
   return guarded([&] {
     constexpr Py_ssize_t leading = HasStream ? 3 : 2;
     PyFunction& self = function_of(object);
-    if (self.format == nullptr) throw ArgumentError("call prepare(arg_types) before a prepared call");
+    if (self.format == nullptr)
+      throw ArgumentError("call prepare(arg_types) before a prepared call");
     if (count < leading) {
       fail<ArgumentError>("this call starts with the grid, the block{}, by position",
                           HasStream ? " and the stream" : "");
@@ -207,7 +209,8 @@ PyObject* call_prepared(PyObject* object, PyObject* const* objects, Py_ssize_t c
     if (names != nullptr) config.shared_bytes = read_shared_size(names, objects + count);
     const ChosenStream stream(HasStream ? objects[2] : nullptr);
     const compat::ArgumentFormat& format = *self.format;
-    const CallArguments arguments({objects + leading, objects + count}, self.function.device(), format);
+    const CallArguments arguments({objects + leading, objects + count}, self.function.device(),
+                                  format);
     detail::ParameterBlock block;
     self.function.pack(arguments.span(), format.offsets, self.warn, block);
     self.function.launch(config, stream.get(), arguments.span(), block);
@@ -217,10 +220,10 @@ PyObject* call_prepared(PyObject* object, PyObject* const* objects, Py_ssize_t c
 
 void construct(PyFunction* self, nb::pointer_and_handle<PyModule> module, const std::string& name,
                Device device, const nb::callable& warn) {
-  new (self) PyFunction{
-      nb::borrow(module.h),
-      without_gil([&] { return compat::Function(module.p->module, name, device); }),
-      [warn](const std::string& message) { warn(message); }};
+  new (self)
+      PyFunction{nb::borrow(module.h),
+                 without_gil([&] { return compat::Function(module.p->module, name, device); }),
+                 [warn](const std::string& message) { warn(message); }};
 }
 
 int get_attribute(const PyFunction& self, int which) {

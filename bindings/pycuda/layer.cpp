@@ -107,15 +107,14 @@ unsigned context_version(Device device) {
 /// Binds a call in the current context that takes nothing but numbers.
 template <class... Values>
 void def_setter(nb::module_& module, const char* name, const char* routine,
-                Status (*Table::* call)(Values...)) {
+                Status (*Table::*call)(Values...)) {
   module.def(
-      name,
-      [=](Values... values) { Routine(compat::current_device(), routine)(call, values...); },
+      name, [=](Values... values) { Routine(compat::current_device(), routine)(call, values...); },
       ReleasesGil());
 }
 
 void def_getter(nb::module_& module, const char* name, const char* routine,
-                Status (*Table::* call)(int*)) {
+                Status (*Table::*call)(int*)) {
   module.def(
       name,
       [=] {

@@ -9,7 +9,7 @@ namespace {
 
 template <class Handle>
 Allocation owning(Device device, Handle handle, std::size_t bytes,
-                  Status (*Table::* release)(Handle)) {
+                  Status (*Table::*release)(Handle)) {
   return {device, reinterpret_cast<Address>(handle), bytes, [device, handle, release] {
             detail::clean_up(device.state(), [&] { (device.state().api.*release)(handle); });
           }};

@@ -75,10 +75,11 @@ void copy(const Transfer& how, const driver::BoxCopy& box) {
 bool is_host_visible(Device device, Address address) {
   const Routine ask(device, "cuPointerGetAttribute");
   int is_managed = 0;
-  ask.attempt(&Table::pointer_attribute, &is_managed, driver::PointerAttribute::is_managed, address);
+  ask.attempt(&Table::pointer_attribute, &is_managed, driver::PointerAttribute::is_managed,
+              address);
   unsigned flags = 0;
-  return is_managed != 0 ||
-         ask.attempt(&Table::host_flags, &flags, reinterpret_cast<void*>(address)) == Status::success;
+  return is_managed != 0 || ask.attempt(&Table::host_flags, &flags,
+                                        reinterpret_cast<void*>(address)) == Status::success;
 }
 
 void fill(const Transfer& how, Extent to, const Fill& with) {

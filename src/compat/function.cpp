@@ -39,9 +39,7 @@ bool is_block_allowed(const detail::LoadedKernel& kernel, Dim3 block) {
 }  // namespace
 
 Function::Function(const Module& module, std::string_view name, Device device)
-    : module_(module),
-      loaded_(find_kernel(module, name, device.state())),
-      packer_(loaded_) {}
+    : module_(module), loaded_(find_kernel(module, name, device.state())), packer_(loaded_) {}
 
 void Function::pack(Arguments arguments, std::span<const std::size_t> offsets, const Warn& warn,
                     detail::ParameterBlock& block) {

@@ -71,7 +71,8 @@ bool goes_unconverted(const Slot& slot, const Argument& argument, DType own) {
   if (own.size != slot.size) return false;
   if (slot.takes == Takes::pointer) {
     const auto* array = std::get_if<ArrayView>(&argument);
-    if (array == nullptr) return std::holds_alternative<Pointer>(argument) || own.kind == Kind::record;
+    if (array == nullptr)
+      return std::holds_alternative<Pointer>(argument) || own.kind == Kind::record;
     return !is_by_value(*array) || is_whole(array->dtype) || array->dtype.kind == Kind::record;
   }
   if (slot.takes != Takes::number || own.kind == Kind::record) return true;
@@ -105,9 +106,7 @@ std::size_t aligned_for(DType dtype, std::size_t end) {
 }
 
 LenientPacker::LenientPacker(const detail::LoadedKernel& kernel)
-    : kernel_(kernel),
-      slots_(kernel.plan.slots()),
-      warned_(slots_.size() + 1) {}
+    : kernel_(kernel), slots_(kernel.plan.slots()), warned_(slots_.size() + 1) {}
 
 template <class Message>
 void LenientPacker::warn_once(std::size_t subject, const Warn& warn, Message message) {
@@ -116,8 +115,8 @@ void LenientPacker::warn_once(std::size_t subject, const Warn& warn, Message mes
   warned_[subject] = true;
 }
 
-void LenientPacker::pack(Arguments arguments, std::span<const std::size_t> offsets, const Warn& warn,
-                         ParameterBlock& block) {
+void LenientPacker::pack(Arguments arguments, std::span<const std::size_t> offsets,
+                         const Warn& warn, ParameterBlock& block) {
   if (arguments.size() != slots_.size()) return pack_miscounted(arguments, offsets, warn, block);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Problem problem = fit(i, arguments[i], block);
@@ -139,7 +138,8 @@ void LenientPacker::pack(Arguments arguments, std::span<const std::size_t> offse
   }
 }
 
-Problem LenientPacker::fit(std::size_t position, const Argument& argument, ParameterBlock& block) const {
+Problem LenientPacker::fit(std::size_t position, const Argument& argument,
+                           ParameterBlock& block) const {
   const Slot& slot = slots_[position];
   const OwnBytes write{&block.bytes[slot.offset]};
   if (goes_unconverted(slot, argument, std::visit(OwnType{}, argument))) {
@@ -170,8 +170,8 @@ void LenientPacker::check_dtype(std::size_t position, const ArrayView& array, co
   });
 }
 
-void LenientPacker::pack_miscounted(Arguments arguments, std::span<const std::size_t> offsets, const Warn& warn,
-                                    ParameterBlock& block) {
+void LenientPacker::pack_miscounted(Arguments arguments, std::span<const std::size_t> offsets,
+                                    const Warn& warn, ParameterBlock& block) {
   const std::size_t room = kernel_.plan.size();
   const auto size = lay_out(arguments, offsets, room, block);
   const auto miscount = [&] {

@@ -26,7 +26,8 @@ class LenientPacker {
   explicit LenientPacker(const detail::LoadedKernel& kernel);
 
   /// `offsets` are those of a prepared format, or empty. Throws only for what PyCUDA refuses too.
-  void pack(Arguments arguments, std::span<const std::size_t> offsets, const Warn& warn, detail::ParameterBlock& block);
+  void pack(Arguments arguments, std::span<const std::size_t> offsets, const Warn& warn,
+            detail::ParameterBlock& block);
 
  private:
   detail::Problem fit(std::size_t position, const detail::Argument& argument,

@@ -114,7 +114,7 @@ TEST_P(DriverConformance, RefusesBoxesThatDoNotFit) {
   EXPECT_OK(copy(api, plane, host, 4, 2));
   EXPECT_EQ(copy(api, plane, host, 4, 3), Status::invalid_value);
   EXPECT_EQ(copy(api, plane, host, 4, 2, 2), Status::invalid_value);
-  EXPECT_EQ(copy(api, offset(plane, 1, 0, 0), host, 2), Status::invalid_value);
+  EXPECT_EQ(copy(api, offset(plane, 2, 0, 0), host, 4), Status::invalid_value);
 }
 
 TEST_P(DriverConformance, ArraysOfEveryShapeKeepTheirDescriptor) {

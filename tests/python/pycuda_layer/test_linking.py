@@ -32,11 +32,17 @@ def applied(module):
     return x.tolist()
 
 
-@pytest.mark.parametrize(("target", "kind"), [("ptx", "PTX"), ("cubin", "CUBIN"), ("fatbin", "FATBINARY")])
+@pytest.mark.parametrize(
+    ("target", "kind"), [("ptx", "PTX"), ("cubin", "CUBIN"), ("fatbin", "FATBINARY")]
+)
 def test_a_linker_takes_data_and_files(tmp_path, target, kind):
     kind = getattr(driver.jit_input_type, kind)
     messages = []
-    options = [(driver.jit_option.MAX_REGISTERS, 32), (driver.jit_option.FTZ, 0), (driver.jit_option.WALL_TIME, 0)]
+    options = [
+        (driver.jit_option.MAX_REGISTERS, 32),
+        (driver.jit_option.FTZ, 0),
+        (driver.jit_option.WALL_TIME, 0),
+    ]
     linker = driver.Linker(lambda *message: messages.append(message), options, log_verbose=True)
     (tmp_path / "callee").write_bytes(relocatable(CALLEE, target))
     linker.add_data(relocatable(CALLER, target), kind, "caller")
@@ -50,7 +56,9 @@ def test_an_undefined_symbol_is_a_driver_error():
     messages = []
     linker = driver.Linker(lambda *message: messages.append(message))
     linker.add_data(relocatable(CALLER), PTX, "caller.ptx")
-    with pytest.raises(driver.LogicError, match=r"^cuLinkComplete failed: .* - caller.ptx needs scaled"):
+    with pytest.raises(
+        driver.LogicError, match=r"^cuLinkComplete failed: .* - caller.ptx needs scaled"
+    ):
         linker.link_module()
     [(ok, _, error)] = messages
     assert not ok
@@ -93,6 +101,20 @@ def test_sources_link_with_ready_made_code_and_stay_checked(tmp_path):
         assert x[0] == 4
     with pytest.raises(driver.RuntimeError, match="libmissing.a"):
         DynamicModule(cuda_libdir=tmp_path).add_stdlib("missing")
+
+
+@pytest.mark.parametrize(("variable", "folder"), [("CUDA_ROOT", "lib64"), ("LD_LIBRARY_PATH", "")])
+def test_libraries_are_found_through_the_environment(tmp_path, monkeypatch, variable, folder):
+    (tmp_path / folder).mkdir(exist_ok=True)
+    (tmp_path / folder / "libscaled.a").write_bytes(relocatable(CALLEE))
+    monkeypatch.setenv(variable, str(tmp_path))
+    outcomes = []
+    module = DynamicModule(
+        link_options=[(driver.jit_option.MAX_REGISTERS, 32)],
+        message_handler=lambda ok, *_: outcomes.append(ok),
+    )
+    assert applied(module.add_source(CALLER).add_stdlib("scaled").link()) == [3.5, 6.5]
+    assert outcomes == [True]
 
 
 def test_a_bad_source_fails_when_it_is_added():

@@ -87,7 +87,9 @@ def result(module):
 def test_in_out_and_inout(module):
     a, b = np.arange(400, dtype=np.float32), np.full(400, 0.5, np.float32)
     total = np.zeros_like(a)
-    assert module.get_function("add")(drv.Out(total), drv.In(a), drv.In(b), block=(400, 1, 1)) is None
+    assert (
+        module.get_function("add")(drv.Out(total), drv.In(a), drv.In(b), block=(400, 1, 1)) is None
+    )
     np.testing.assert_array_equal(total, a + b)
     twice = module.get_function("twice")
     twice(drv.In(b), block=(400, 1, 1))

@@ -29,11 +29,22 @@ def increment():
 
 
 def test_errors_derive_from_error_alone():
-    for kind in drv.LogicError, drv.LaunchError, drv.MemoryError, drv.RuntimeError, drv.CompileError:
+    for kind in (
+        drv.LogicError,
+        drv.LaunchError,
+        drv.MemoryError,
+        drv.RuntimeError,
+        drv.CompileError,
+    ):
         assert kind.__mro__ == (kind, drv.Error, Exception, BaseException, object)
     assert drv.MemoryError is not builtins.MemoryError
     error = drv.CompileError("m", ["a", "b"], "o", "e")
-    assert (error.msg, error.command_line, error.stdout, error.stderr) == ("m", ["a", "b"], "o", "e")
+    assert (error.msg, error.command_line, error.stdout, error.stderr) == (
+        "m",
+        ["a", "b"],
+        "o",
+        "e",
+    )
     assert str(error) == "m\n[command: a b]\n[stdout:\no]\n[stderr:\ne]"
 
 
@@ -203,7 +214,10 @@ def test_kernels_reach_mapped_registered_and_managed_memory(increment):
     plain = drv.aligned_zeros(1024, np.int32)
     registered = drv.register_host_memory(plain, drv.mem_host_register_flags.DEVICEMAP)
     assert isinstance(registered.base, drv.RegisteredHostMemory)
-    managed, stream = drv.managed_zeros(4, np.int32, mem_flags=drv.mem_attach_flags.HOST), drv.Stream()
+    managed, stream = (
+        drv.managed_zeros(4, np.int32, mem_flags=drv.mem_attach_flags.HOST),
+        drv.Stream(),
+    )
     managed.base.attach(drv.mem_attach_flags.SINGLE, stream)
     for array in mapped, registered, managed:
         increment(np.intp(array.base.get_device_pointer()), block=(3, 1, 1), stream=stream)
@@ -318,7 +332,10 @@ def test_cuda_arrays_from_numpy():
         drv.matrix_to_array(matrix.astype(float), "C")
 
     image = np.arange(30, dtype=np.float32).reshape(3, 5, 2)
-    for array in drv.make_multichannel_2d_array(image, "C"), drv.make_multichannel_2d_array(image.T, "F"):
+    for array in (
+        drv.make_multichannel_2d_array(image, "C"),
+        drv.make_multichannel_2d_array(image.T, "F"),
+    ):
         np.testing.assert_array_equal(contents(array, "c8").view("f4").reshape(3, 5, 2), image)
 
     volume = image.astype(np.complex128)
@@ -351,7 +368,10 @@ def test_linear_copies_with_cuda_arrays():
     first.free()
     with pytest.raises(drv.LogicError, match="freed"):
         drv.memcpy_atoh(host, first, 0)
-    assert drv.Array(drv.ArrayDescriptor3D(2, 2, descriptor.format, 1, 2)).get_descriptor_3d().depth == 2
+    assert (
+        drv.Array(drv.ArrayDescriptor3D(2, 2, descriptor.format, 1, 2)).get_descriptor_3d().depth
+        == 2
+    )
 
 
 def test_bins():

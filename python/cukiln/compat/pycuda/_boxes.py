@@ -111,7 +111,10 @@ class _Memcpy:
         if stream is not None:
             routine += "Async"
         extents = [to_size(extent) for extent in (self.width_in_bytes, self.height, depth)]
-        ends = self._dst.describe(routine, extents, True), self._src.describe(routine, extents, False)
+        ends = (
+            self._dst.describe(routine, extents, True),
+            self._src.describe(routine, extents, False),
+        )
         _native.copy_box(routine, stream, stream is None, *ends, extents)
 
 

@@ -127,7 +127,8 @@ class Context:
     def detach(self) -> None:
         if self._is_detached:
             raise LogicError(
-                "context::detach failed: invalid device context - cannot detach from invalid context"
+                "context::detach failed: invalid device context - "
+                "cannot detach from invalid context"
             )
         self._is_detached = True
         _stack.top()

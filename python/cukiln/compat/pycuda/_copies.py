@@ -143,7 +143,11 @@ class _Memset:
         pitch: int | None = None,
         height: int = 1,
     ) -> None:
-        routine, value, end = f"cuMemset{name.format(self._bits)}", operator.index(data), 1 << self._bits
+        routine, value, end = (
+            f"cuMemset{name.format(self._bits)}",
+            operator.index(data),
+            1 << self._bits,
+        )
         if not -end // 2 <= value < end:
             raise OverflowError(f"{routine}: {value} does not fit in {self._bits} bits")
         extent = to_size(width), pitch, to_size(height)

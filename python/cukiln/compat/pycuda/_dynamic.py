@@ -52,7 +52,9 @@ class DynamicModule(_sources.CudaModule):
         name: str = "kernel.ptx",
     ) -> "Self":
         """Messages call the source `name`, with the suffix .cu."""
-        prepared = self._prepare(source, nvcc_options).with_options("-rdc=true", "--cukiln-assemble")
+        prepared = self._prepare(source, nvcc_options).with_options(
+            "-rdc=true", "--cukiln-assemble"
+        )
         if not driver.CUDA_DEBUGGING:  # A debugger needs the name of the file that is kept.
             prepared = prepared._replace(name=f"{Path(name).stem}.cu")
         prepared.image("cubin")  # Its errors are raised here, and the link finds it in the cache.

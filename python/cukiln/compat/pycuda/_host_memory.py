@@ -182,5 +182,6 @@ def register_host_memory(ary: Array, flags: int = 0) -> Array:
     memory = _native.register(RegisteredHostMemory, address, size, flags)
     memory.base = ary
     view = memory._make_array(ary.shape, ary.dtype, order_of(ary))
-    view.flags.writeable = ary.flags.writeable
+    if not ary.flags.writeable:
+        view.flags.writeable = False
     return view

@@ -51,7 +51,7 @@ def _view_memory(pointer: SupportsIndex, size: int, offset: int = 0) -> memoryvi
 
 
 class DeviceAllocation(_native.Memory):
-    """Freed with its last reference. `int(allocation)` is its address, which keeps nothing alive."""
+    """Freed with its last reference. `int()` gives its address, which keeps nothing alive."""
 
     as_buffer = _view_memory
 

@@ -76,7 +76,7 @@ def module_from_buffer(
     options: Iterable[tuple[int, int]] = (),
     message_handler: MessageHandler | None = None,
 ) -> Module:
-    """Loads PTX, a cubin or a fatbin. The options only tune the driver's compiler, and are unused."""
+    """Loads PTX, a cubin or a fatbin. The options would only tune the driver's compiler."""
     image = buffer.encode() if isinstance(buffer, str) else memoryview(buffer).tobytes()
     try:
         module = _load("cuModuleLoadDataEx", image)
