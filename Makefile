@@ -7,6 +7,8 @@ BUILD := build/dev
 FUZZ := build/fuzz
 FUZZ_CXX ?= clang++-19
 FUZZ_LIMIT ?= -max_total_time=600
+PYCUDA_VERSION := 2026.1
+PYCUDA := build/pycuda-$(PYCUDA_VERSION)
 export PATH := $(BIN):$(PATH)
 
 # Builds that are started together take turns in the one build folder.
@@ -15,7 +17,7 @@ PACKAGES = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path(
 CPP_FILES = $(shell find include src bindings examples tests benchmarks python \
               -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build demo test bench fuzz lint format clean
+.PHONY: build demo test test-pycuda bench fuzz lint format clean
 
 build: $(VENV)/installed.stamp
 	$(CMAKE) --build $(BUILD) --target _core
@@ -28,6 +30,9 @@ test: build $(VENV)/test.stamp $(BUILD)/develop.stamp
 	$(CMAKE) --build $(BUILD)
 	CUKILN_CUDA_ROOT=$(PACKAGES)/nvidia/cu13 $(BIN)/ctest --test-dir $(BUILD) --output-on-failure
 	$(BIN)/pytest
+
+test-pycuda: build $(VENV)/test.stamp $(PYCUDA)/fetched.stamp
+	$(BIN)/python tests/pycuda_suite.py $(PYCUDA)
 
 bench: build $(BUILD)/develop.stamp
 	$(CMAKE) --build $(BUILD) --target bare
@@ -76,6 +81,14 @@ $(VENV)/installed.stamp: $(VENV)/build.stamp $(if $(wildcard $(BUILD)/build.ninj
 
 $(BUILD)/develop.stamp: $(VENV)/installed.stamp
 	$(CMAKE) -B $(BUILD) -D CUKILN_DEVELOP=ON -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include
+	@touch $@
+
+# pip reads the package's metadata, and compiles nothing. Only its tests are unpacked.
+$(PYCUDA)/fetched.stamp: | $(VENV)/test.stamp
+	$(BIN)/pip download --quiet --no-deps --no-binary pycuda --dest $(@D) pycuda==$(PYCUDA_VERSION)
+	tar --extract --file $(@D)/pycuda-$(PYCUDA_VERSION).tar.gz --directory $(@D) \
+	  --strip-components 2 --wildcards '*/test/test_*.py'
+	$(BIN)/pip install --quiet --upgrade --target $(@D)/packages pytools
 	@touch $@
 
 FORCE:

@@ -1,0 +1,10 @@
+"""`pycuda.gpuarray`, gathered from a private module for each of its topics."""
+
+# ruff: noqa: F403
+
+from ._array_creation import *
+from ._array_selection import *
+from ._array_totals import *
+from ._gpu_array import GPUArray as GPUArray
+from ._strided import splay as splay
+from ._vec import vec as vec
