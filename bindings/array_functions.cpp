@@ -282,7 +282,7 @@ void bind_values(nb::class_<PyArray>& array) {
 }
 
 void bind_functions(nb::module_& module, nb::class_<PyArray>& array) {
-  const auto define = [&](const char* name, auto function, auto... parameters) {
+  const auto define = [&](const char* name, auto function, const auto&... parameters) {
     const std::string doc = format("As numpy.{}.", name);
     module.def(name, function, "a"_a, parameters..., doc.c_str());
     array.def(name, function, parameters..., doc.c_str());

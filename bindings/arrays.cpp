@@ -322,6 +322,7 @@ void bind_arrays(nb::module_& module) {
   bind_array_class(module);
   bind_operations(module);
   bind_generators(module);
+  bind_random(module);
   module.def("_wrap_address", &wrap_address, "address"_a, "shape"_a, "dtype"_a,
              "strides"_a = nb::none(), "owner"_a = nb::none());
   module.def(

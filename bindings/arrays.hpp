@@ -50,6 +50,7 @@ const PyType_Slot* operator_slots();
 void bind_operations(nb::module_& module);
 void bind_array_functions(nb::module_& module, nb::class_<PyArray>& array);
 void bind_generators(nb::module_& module);
+void bind_random(nb::module_& module);
 
 /// Python's or NumPy's number, or none for anything else.
 std::optional<Operand> to_number(nb::handle object);

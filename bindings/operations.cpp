@@ -80,7 +80,7 @@ PyType_Slot slot(int which, Function* function) {
 
 void bind_function(nb::module_& module, Op op) {
   using nb::handle;
-  const auto define = [&](auto function, auto... parameters) {
+  const auto define = [&](auto function, const auto&... parameters) {
     const std::string doc =
         op == Op::erf ? "The error function of each element." : format("As numpy.{}.", name_of(op));
     module.def(name_of(op), function, parameters..., "out"_a = nb::none(), nb::kw_only(),

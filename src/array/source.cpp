@@ -116,6 +116,7 @@ std::string Source::space() const { return format("cukiln::Space<{}> space", tra
 
 std::string Source::parameters() const {
   std::vector<std::string> all;
+  all.reserve(routine_.parameters.size());
   for (std::size_t term = 0; term < routine_.parameters.size(); ++term) {
     all.push_back(format("{} x{}", type_of(term), term));
   }

@@ -112,6 +112,13 @@ def test_every_operation_on_edge_values(dtype):
             raise AssertionError(name) from error
 
 
+def test_complex_functions_do_not_overflow_on_the_way():
+    z = np.complex64([1e25, -1e25 + 3e24j, 50 + 3e38j, 1 + 1e-30j, -1 - 0.5j])
+    both = cukiln.fuse(lambda z: (cukiln.arctanh(z), cukiln.tanh(z)))(z)
+    for got, function in zip(both, (np.arctanh, np.tanh), strict=True):
+        close(got, function(z.astype("c16")).astype("c8"))
+
+
 def test_erf():
     x = np.linspace(-3, 3, 25)
     close(cukiln.erf(x), [math.erf(value) for value in x])

@@ -109,7 +109,7 @@ struct Complex {
 
   friend __device__ C tanh(C z) {
     if (fabs(z.re) > 20) {
-      return {copysign(T(1), z.re), 2 * ::sin(2 * z.im) * ::exp(-2 * fabs(z.re))};
+      return {copysign(T(1), z.re), 4 * ::sin(z.im) * ::cos(z.im) * ::exp(-2 * fabs(z.re))};
     }
     const T t = ::tan(z.im), s = ::sinh(z.re), beta = 1 + t * t, divisor = 1 + beta * s * s;
     return {beta * ::sqrt(1 + s * s) * s / divisor, t / divisor};
@@ -132,8 +132,11 @@ struct Complex {
 
   friend __device__ C atanh(C z) {
     const T x = fabs(z.re), y = z.im;
-    return {copysign(log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4, z.re),
-            atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
+    // The squares below would overflow far from the origin, and underflow beside a pole.
+    if (x > T(1e9) || fabs(y) > T(1e9)) return {(C(1) / z).re, copysign(T(1.5707963267948966), y)};
+    const T size = x == 1 && fabs(y) < 1 ? (::log(hypot(T(2), y)) - ::log(fabs(y))) / 2
+                                         : log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4;
+    return {copysign(size, z.re), atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
   }
 
   friend __device__ C asinh(C z) { return over_i(asin(times_i(z))); }
