@@ -9,6 +9,7 @@
 
 #include "compat/argument_format.hpp"
 #include "compat/contexts.hpp"
+#include "pycuda/gpu_arrays.hpp"
 
 namespace cukiln::python {
 namespace pycuda {
@@ -198,6 +199,7 @@ void bind_pycuda(nb::module_ module) {
   pycuda::bind_streams(module);
   pycuda::bind_memory(module);
   pycuda::bind_functions(module);
+  pycuda::bind_gpu_arrays(module);
 }
 
 }  // namespace cukiln::python

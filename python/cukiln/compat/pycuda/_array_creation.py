@@ -109,7 +109,7 @@ def ones_like(other_ary: Any, dtype: DTypeLike | None = None, order: _LikeOrder 
 
 
 def arange(*bounds: Any, dtype: DTypeLike | None = None, **named: Any) -> GPUArray:
-    """Takes `stop`, or `start, stop` and maybe `step`, by position or name. A dtype may come last."""
+    """`[start,] stop[, step]`, by position or name. A dtype may come last."""
     if bounds and dtype is None and isinstance(bounds[-1], np.dtype | type | str):
         bounds, dtype = bounds[:-1], bounds[-1]
     names = ("stop",) if len(bounds) == 1 and "stop" not in named else ("start", "stop", "step")

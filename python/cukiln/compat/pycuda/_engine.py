@@ -19,7 +19,11 @@ _NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 def to_stream(stream: object) -> cukiln.Stream:
-    return stream if isinstance(stream, cukiln.Stream) else cukiln.Stream.borrow(stream)
+    if isinstance(stream, cukiln.Stream):
+        return stream
+    if isinstance(stream, int | np.integer):  # `borrow` would take it for a raw handle.
+        raise TypeError(f"expected a stream or None, got {stream!r}")
+    return cukiln.Stream.borrow(stream)
 
 
 def run(
@@ -107,7 +111,7 @@ def apply(
     stream: object = None,
     name: str = "",
 ) -> Any:
-    """An elementwise function under PyCUDA's rules. `dtype` gives a new result's, from the operands."""
+    """An elementwise function by PyCUDA's rules. `dtype` maps the operands to a new result's."""
     name = name or function.__name__
     known = []
     for given in operands:
@@ -120,15 +124,16 @@ def apply(
     elif require_array(name, out)._contiguous(name).shape != leader.shape:
         raise ValueError(f"{name}: the result has shape {leader.shape}, but out has {out.shape}")
     # The engine stores a fraction in an integer only if it is asked to. PyCUDA does as C does.
-    if out.dtype.kind in "iub" and out.dtype != (common := promote(*known)) and common.kind != "c":
-        function = _converting(function, out.dtype)
+    if out.dtype.kind in "iub" and promote(*known).kind != "c":
+        function = _converting(name, function, out.dtype)
     run(stream, function, *known, out=out)
     return out
 
 
 @lru_cache(maxsize=256)
-def _converting(function: Callable[..., Any], dtype: np.dtype[Any]) -> cukiln.fuse:
+def _converting(name: str, function: Callable[..., Any], dtype: np.dtype[Any]) -> cukiln.fuse:
     def converted(*operands: object) -> object:
         return function(*operands).astype(dtype)
 
+    converted.__name__ = name  # For errors and profilers.
     return cukiln.fuse(converted)

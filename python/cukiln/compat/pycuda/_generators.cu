@@ -1,6 +1,8 @@
 // The kernels of one of curandom's generators. STATE names its type in cuRAND's device API, and
 // SOBOL_BITS is defined for the quasi-random ones. Generator g of `count` makes the elements
 // g, g + count, and so on.
+//
+// No macro makes or hides a kernel, since that would cost another pass over cuRAND's headers.
 
 #include <curand_kernel.h>
 
@@ -10,100 +12,110 @@ using Count = unsigned long long;
 // The host reads the size of a state from this.
 __device__ State one_state;
 
-template <class Work>
-__device__ void with_state(State* states, Count count, Work work) {
-  const Count generator = Count(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (generator >= count) return;
-  State state = states[generator];
-  work(&state, generator);
-  states[generator] = state;
-}
+__device__ inline Count generator() { return Count(blockIdx.x) * blockDim.x + threadIdx.x; }
 
-template <class Draw>
-__device__ void for_each(State* states, Count count, Count size, Draw draw) {
-  with_state(states, min(count, size), [&](State* state, Count first) {
+template <class T, class Draw>
+__device__ void fill(State* states, Count count, T* data, Count size, Draw draw) {
+  if (generator() >= min(count, size)) return;
+  State state = states[generator()];
 #pragma unroll 1
-    for (Count i = first; i < size; i += count) draw(state, i);
+  for (Count i = generator(); i < size; i += count) data[i] = draw(&state, i);
+  states[generator()] = state;
+}
+
+template <class T>
+__device__ void fill_poisson(State* states, Count count, T* data, Count size, double rate) {
+  fill(states, count, data, size, [=](State* state, Count i) {
+    const double own = rate < 0 ? data[i] : rate;  // A negative rate stands for the element's.
+    return own > 0 ? curand_poisson(state, own) : 0;
   });
 }
 
-#define FILL(name, Type, value)                                                                  \
-  extern "C" __global__ void name(State* states, Count count, Type* data, Count size, Type mean, \
-                                  Type deviation) {                                              \
-    for_each(states, count, size, [&](State* state, Count i) { data[i] = value; });              \
-  }
+extern "C" {
 
-FILL(uniform_float32, float, curand_uniform(state))
-FILL(uniform_float64, double, curand_uniform_double(state))
-FILL(normal_float32, float, curand_normal(state))
-FILL(normal_float64, double, curand_normal_double(state))
-FILL(log_normal_float32, float, curand_log_normal(state, mean, deviation))
-FILL(log_normal_float64, double, curand_log_normal_double(state, mean, deviation))
-#if SOBOL_BITS == 64
-FILL(uniform_uint32, unsigned, curand(state) >> 32)
-FILL(uniform_uint64, unsigned long long, curand(state))
-#else
-FILL(uniform_uint32, unsigned, curand(state))
-#endif
-
-// One kernel serves every dtype, since cuRAND's Poisson is slow to compile. `code` is NumPy's
-// character for the dtype. A negative rate stands for each element's own value.
-extern "C" __global__ void poisson(State* states, Count count, void* data, Count size, int code,
-                                   double rate) {
-  float* floats = static_cast<float*>(data);
-  double* doubles = static_cast<double*>(data);
-  unsigned* integers = static_cast<unsigned*>(data);
-  for_each(states, count, size, [&](State* state, Count i) {
-    double own = rate;
-    if (rate < 0) own = code == 'f' ? floats[i] : code == 'd' ? doubles[i] : integers[i];
-    const unsigned value = own > 0 ? curand_poisson(state, own) : 0;
-    if (code == 'f') {
-      floats[i] = value;
-    } else if (code == 'd') {
-      doubles[i] = value;
-    } else {
-      integers[i] = value;
-    }
-  });
+__global__ void uniform_float32(State* states, Count count, float* data, Count size) {
+  fill(states, count, data, size, [](State* state, Count) { return curand_uniform(state); });
 }
 
-// Each generator skips by its own distance, if there are any, and otherwise by `distance`.
-#define SKIP(name, skip)                                                              \
-  extern "C" __global__ void name(State* states, Count count, const Count* distances, \
-                                  Count distance) {                                   \
-    with_state(states, count, [&](State* state, Count generator) {                    \
-      skip(distances != nullptr ? distances[generator] : distance, state);            \
-    });                                                                               \
-  }
-
-SKIP(skip_ahead, skipahead)
-
-#ifdef SOBOL_BITS
-
-extern "C" __global__ void start(State* states, Count count, void* directions,
-                                 const void* scrambles, Count offset) {
-  using Word = decltype(curand(states));
-  const Count generator = Count(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (generator >= count) return;
-  Word* own = static_cast<Word*>(directions) + generator * SOBOL_BITS;
-#ifdef SCRAMBLED
-  curand_init(own, static_cast<const Word*>(scrambles)[generator], offset, &states[generator]);
-#else
-  curand_init(own, offset, &states[generator]);
-#endif
+__global__ void uniform_float64(State* states, Count count, double* data, Count size) {
+  fill(states, count, data, size, [](State* state, Count) { return curand_uniform_double(state); });
 }
 
-#else
+// Of a 64-bit Sobol number, it is the upper half that varies.
+__global__ void uniform_uint32(State* states, Count count, unsigned* data, Count size) {
+  constexpr int spare_bits = 8 * sizeof(curand(states)) - 32;
+  fill(states, count, data, size, [](State* state, Count) { return curand(state) >> spare_bits; });
+}
 
-SKIP(skip_ahead_sequence, skipahead_sequence)
+__global__ void uniform_uint64(State* states, Count count, unsigned long long* data, Count size) {
+  fill(states, count, data, size, [](State* state, Count) { return curand(state); });
+}
+
+__global__ void normal_float32(State* states, Count count, float* data, Count size) {
+  fill(states, count, data, size, [](State* state, Count) { return curand_normal(state); });
+}
+
+__global__ void normal_float64(State* states, Count count, double* data, Count size) {
+  fill(states, count, data, size, [](State* state, Count) { return curand_normal_double(state); });
+}
+
+__global__ void log_normal_float32(State* states, Count count, float* data, Count size, float mean,
+                                   float deviation) {
+  fill(states, count, data, size,
+       [=](State* state, Count) { return curand_log_normal(state, mean, deviation); });
+}
+
+__global__ void log_normal_float64(State* states, Count count, double* data, Count size,
+                                   double mean, double deviation) {
+  fill(states, count, data, size,
+       [=](State* state, Count) { return curand_log_normal_double(state, mean, deviation); });
+}
+
+__global__ void poisson_int32(State* states, Count count, int* data, Count size, double rate) {
+  fill_poisson(states, count, data, size, rate);
+}
+
+__global__ void poisson_uint32(State* states, Count count, unsigned* data, Count size,
+                               double rate) {
+  fill_poisson(states, count, data, size, rate);
+}
+
+__global__ void poisson_float32(State* states, Count count, float* data, Count size, double rate) {
+  fill_poisson(states, count, data, size, rate);
+}
+
+__global__ void poisson_float64(State* states, Count count, double* data, Count size, double rate) {
+  fill_poisson(states, count, data, size, rate);
+}
+
+// The units are draws, sequences and subsequences. Without `distances`, all skip by `distance`.
+__global__ void skip(State* states, Count count, int unit, const Count* distances, Count distance) {
+  if (generator() >= count) return;
+  if (distances != nullptr) distance = distances[generator()];
+  State* state = &states[generator()];
+  if (unit == 0) skipahead(distance, state);
+#ifndef SOBOL_BITS
+  if (unit == 1) skipahead_sequence(distance, state);
+#endif
 #ifdef SUBSEQUENCES
-SKIP(skip_ahead_subsequence, skipahead_subsequence)
+  if (unit == 2) skipahead_subsequence(distance, state);
 #endif
-
-// Each has a subsequence of its own, so generators differ even if their seeds do not.
-extern "C" __global__ void start(State* states, Count count, const unsigned* seeds, Count offset) {
-  const Count generator = Count(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (generator < count) curand_init(seeds[generator], generator, offset, &states[generator]);
 }
 
+// `table` holds seeds, or rows of direction vectors.
+__global__ void start(State* states, Count count, void* table, void* scrambles, Count offset) {
+  using Word = decltype(curand(states));
+  const Count own = generator();
+  if (own >= count) return;
+  Word* words = static_cast<Word*>(table);
+#if defined(SCRAMBLED)
+  curand_init(words + own * SOBOL_BITS, static_cast<Word*>(scrambles)[own], offset, &states[own]);
+#elif defined(SOBOL_BITS)
+  curand_init(words + own * SOBOL_BITS, offset, &states[own]);
+#else
+  // Each has a subsequence of its own, so generators differ even if their seeds do not.
+  curand_init(words[own], own, offset, &states[own]);
 #endif
+}
+
+}  // extern "C"

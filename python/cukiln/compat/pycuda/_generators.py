@@ -34,6 +34,7 @@ __all__ = [
 _THREADS = 256
 _FLOATS = ("float32", "float64")
 _WORDS = ("int32", "uint32")
+_DRAWS, _SEQUENCES, _SUBSEQUENCES = range(3)
 
 
 def seed_getter_uniform(n: int) -> GPUArray:
@@ -100,11 +101,11 @@ class _Generator:
         """Floats above 0 and up to 1, or random bits for integers."""
         target = self._target("fill_uniform", data, self._uniform_dtypes)
         kind = data.dtype.name if data.dtype.kind == "f" else f"uint{8 * data.itemsize}"
-        self._launch(f"uniform_{kind}", stream, *target, 0, 0)
+        self._launch(f"uniform_{kind}", stream, *target)
 
     def fill_normal(self, data: GPUArray, stream: object = None) -> None:
         target = self._target("fill_normal", data, _FLOATS)
-        self._launch(f"normal_{data.dtype.name}", stream, *target, 0, 0)
+        self._launch(f"normal_{data.dtype.name}", stream, *target)
 
     def fill_log_normal(
         self, data: GPUArray, mean: float, stddev: float, stream: object = None
@@ -121,7 +122,7 @@ class _Generator:
         if lambda_value is not None and not 0 <= lambda_value < math.inf:
             raise ValueError(f"fill_poisson: the rate cannot be {lambda_value}")
         rate = -1.0 if lambda_value is None else float(lambda_value)
-        self._launch("poisson", stream, *target, ord(data.dtype.char), rate)
+        self._launch(f"poisson_{data.dtype.name}", stream, *target, rate)
 
     def gen_uniform(self, shape: Extents, dtype: DTypeLike, stream: object = None) -> GPUArray:
         self.fill_uniform(result := GPUArray(shape, dtype), stream)
@@ -143,23 +144,23 @@ class _Generator:
         self.fill_poisson(result := GPUArray(shape, dtype), float(lambda_value), stream)
         return result
 
-    def _skip(self, kernel: str, i: int, stream: object) -> None:
-        self._launch(kernel, stream, None, _distance("the distance", i, self._distance_bits))
+    def _skip(self, unit: int, i: int, stream: object) -> None:
+        self._launch("skip", stream, unit, None, _distance("the distance", i, self._distance_bits))
 
-    def _skip_each(self, kernel: str, i: GPUArray, stream: object) -> None:
+    def _skip_each(self, unit: int, i: GPUArray, stream: object) -> None:
         def launch(distances: cukiln.Array) -> None:
-            self._launch(kernel, stream, distances.astype(np.uint64), 0)
+            self._launch("skip", stream, unit, distances.astype(np.uint64), 0)
 
-        _require_integers(f"call_{kernel}_array", i, self._count)
+        _require_integers("the distances", i, self._count)
         run(stream, launch, i)
 
     def call_skip_ahead(self, i: int, stream: object = None) -> None:
         """Every generator skips `i` draws."""
-        self._skip("skip_ahead", i, stream)
+        self._skip(_DRAWS, i, stream)
 
     def call_skip_ahead_array(self, i: GPUArray, stream: object = None) -> None:
         """Each generator skips as many draws as its element of `i` says."""
-        self._skip_each("skip_ahead", i, stream)
+        self._skip_each(_DRAWS, i, stream)
 
 
 def _require_integers(name: str, array: GPUArray, count: int, bits: int | None = None) -> GPUArray:
@@ -177,13 +178,13 @@ class _PseudoRandom(_Generator):
         count = _usual_count()
         seeds = (seed_getter or seed_getter_unique)(count)
         _require_integers("seed_getter", seeds, count, 32)
-        super().__init__(count, seeds.ptr, _distance("offset", offset))
+        super().__init__(count, seeds, None, _distance("offset", offset))
 
     def call_skip_ahead_sequence(self, i: int, stream: object = None) -> None:
-        self._skip("skip_ahead_sequence", i, stream)
+        self._skip(_SEQUENCES, i, stream)
 
     def call_skip_ahead_sequence_array(self, i: GPUArray, stream: object = None) -> None:
-        self._skip_each("skip_ahead_sequence", i, stream)
+        self._skip_each(_SEQUENCES, i, stream)
 
 
 class XORWOWRandomNumberGenerator(_PseudoRandom):
@@ -194,10 +195,10 @@ class MRG32k3aRandomNumberGenerator(_PseudoRandom):
     _macros = ("STATE=curandStateMRG32k3a", "SUBSEQUENCES")
 
     def call_skip_ahead_subsequence(self, i: int, stream: object = None) -> None:
-        self._skip("skip_ahead_subsequence", i, stream)
+        self._skip(_SUBSEQUENCES, i, stream)
 
     def call_skip_ahead_subsequence_array(self, i: GPUArray, stream: object = None) -> None:
-        self._skip_each("skip_ahead_subsequence", i, stream)
+        self._skip_each(_SUBSEQUENCES, i, stream)
 
 
 class _Sobol(_Generator):

@@ -57,7 +57,7 @@ def _mul_add(a: Any, x: Any, b: Any, y: Any) -> Any:
 
 
 class GPUArray(Strided):
-    """An array in memory that `allocator` gives for a count of bytes, or that `gpudata` points to."""
+    """An array at `gpudata`, or else in what `allocator` gives for a count of bytes."""
 
     # NumPy's numbers and arrays leave an operation with one of these to us.
     __array_ufunc__ = None
@@ -84,10 +84,11 @@ class GPUArray(Strided):
     def get_async(self, stream: object = None, ary: NDArray[Any] | None = None) -> NDArray[Any]:
         return self.get(ary, async_=True, stream=stream)
 
-    def __getstate__(self) -> NDArray[Any]:
-        return self.get()
+    def __getstate__(self) -> tuple[NDArray[Any]]:
+        return (self.get(),)  # The older protocols ask for a state's truth value.
 
-    def __setstate__(self, host: NDArray[Any]) -> None:
+    def __setstate__(self, state: tuple[NDArray[Any]]) -> None:
+        [host] = state
         Strided.__init__(self, host.shape, host.dtype, strides=strides_like(host, host.itemsize))
         self.set(host)
 
@@ -100,7 +101,7 @@ class GPUArray(Strided):
     def __bool__(self) -> bool:
         if self.size != 1:
             raise ValueError(
-                f"the truth value of an array of shape {self.shape} is ambiguous. Use any() or all()."
+                f"an array of shape {self.shape} has no truth value. Use any() or all()."
             )
         return bool(self.get())
 
@@ -110,8 +111,8 @@ class GPUArray(Strided):
             target.fill(value)
         elif (value.shape, value.dtype) != (target.shape, target.dtype):
             raise ValueError(
-                f"cannot assign shape {value.shape} and dtype {value.dtype} to shape {target.shape} "
-                f"and dtype {target.dtype}"
+                f"cannot assign shape {value.shape} and dtype {value.dtype} to shape "
+                f"{target.shape} and dtype {target.dtype}"
             )
         elif isinstance(value, np.ndarray):
             target.set(value)
@@ -121,7 +122,7 @@ class GPUArray(Strided):
     def fill(self, value: object, stream: object = None) -> Self:
         is_record = self.dtype.kind == "V" and isinstance(value, np.ndarray | np.void | tuple)
         operand = np.asarray(value, self.dtype) if is_record else to_operand(value)
-        if operand is None or getattr(operand, "ndim", 0):
+        if operand is None or getattr(operand, "shape", ()) != ():
             raise TypeError(f"fill: expected one value, got {type(value).__name__}")
         run(stream, cukiln.Array.fill, self, operand)
         return self
@@ -256,3 +257,5 @@ class GPUArray(Strided):
 
 # Pickles and tracebacks should name the module that programs import it from.
 GPUArray.__module__ = f"{__package__}.gpuarray"
+
+_native.set_array_class(GPUArray)

@@ -140,7 +140,7 @@ class Strided:
         return sum(steps) + self.itemsize
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """Programs swap `gpudata`, and assign to the layout, so what follows from those is redone."""
+        """Programs swap `gpudata` and assign to the layout, so what follows from them is redone."""
         own = vars(self)
         if name == "shape":
             own.update(_describe(to_shape(value), self.dtype, self._contiguous("shape")._order))

@@ -19,6 +19,7 @@ _Generator = TypeVar("_Generator")
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DECORATION = re.compile(r"\b(?:const|volatile|restrict|__restrict|__restrict__)\b|\*|\[.*\]")
 _CONTROL = re.compile(r"\b(?:if|for|while|do|switch|goto|continue|break|return)\b|[?#]|&&|\|\|")
+_MACRO = re.compile(r"#\s*define\b")
 
 
 class Parameter(NamedTuple):
@@ -92,24 +93,26 @@ def _element(name: str) -> str:
 class Signature:
     """Checks a call's arguments against the parameters, and against the code's use of them."""
 
-    def __init__(self, name: str, arguments: Arguments, code: str) -> None:
-        self.name = name
+    def __init__(self, name: str, arguments: Arguments, code: str | None, preamble: str) -> None:
+        """`code` is what runs for each index, or None if nothing can be told from it."""
+        self.name, self._preamble = name, preamble
         self.parameters = parse(arguments)
         self.arrays = [k for k, parameter in enumerate(self.parameters) if parameter.is_array]
         if not self.arrays:
             raise ValueError(f"{name} needs at least one array argument, which gives its length")
-        self._code = _COMMENT.sub(" ", code)
+        self._code = _COMMENT.sub(" ", code or "")
         # Only these are sure to be indexed over the whole range. Others may be tables, or guarded.
         indexed = [k for k in self.arrays if re.search(_element(self._name_of(k)), self._code)]
-        self._walked = [] if _CONTROL.search(self._code) else indexed
+        may_branch = _CONTROL.search(self._code) or _MACRO.search(preamble)
+        self._walked = [] if may_branch else indexed
         self._converters = [_converter(parameter) for parameter in self.parameters]
 
     def _name_of(self, k: int) -> str:
         return self.parameters[k].argument.name
 
-    def preamble(self, text: str, *more: np.dtype[Any]) -> str:
+    def preamble(self, *more: np.dtype[Any]) -> str:
         dtypes = [*more, *(parameter.argument.dtype for parameter in self.parameters)]
-        return with_headers(text, dtypes, declare(self.parameters))
+        return with_headers(self._preamble, dtypes, declare(self.parameters))
 
     def convert(self, given: Sequence[Any]) -> list[Any]:
         """Contiguous GPUArrays, and numbers of the declared types."""
@@ -140,7 +143,7 @@ class Signature:
 
         The engine can then move 16 bytes at a time. None unless each array is only ever `x[i]`.
         """
-        if self._walked != self.arrays or re.search(r"&[\s(]*\w+\s*\[|[\"']", self._code):
+        if self._walked != self.arrays or re.search(r"&[\s()>]*\w+\s*\[|[\"']", self._code):
             return None
         code, declared, written = self._code, [p.declarator for p in self.parameters], []
         for k in self.arrays:
@@ -201,7 +204,7 @@ def _converter(parameter: Parameter) -> Callable[[Any], Any]:
     if parameter.is_array:
         return array
     if dtype.kind in "iu":
-        least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+        least, most = np.iinfo(dtype.name).min, np.iinfo(dtype.name).max
         return integer
     python_type = {"b": bool, "c": complex}.get(dtype.kind, float)
     return record if dtype.kind == "V" else other

@@ -49,7 +49,10 @@ extern "C" __global__ void {name}({parameters}) {{
 }}
 """
 _WHOLE_LOOP = "i = cta_start + tid; i < n; i += total_threads"
-_RANGE_LOOP = "i = start + (cta_start + tid) * step; step < 0 ? i > stop : i < stop; i += total_threads * step"
+_RANGE_LOOP = (
+    "i = start + (cta_start + tid) * step; step < 0 ? i > stop : i < stop; "
+    "i += total_threads * step"
+)
 
 # Below this, a launch takes no longer than its call, so a second kernel is not worth compiling.
 _LEAST_FOR_WIDE_ACCESS = 1 << 20
@@ -170,10 +173,8 @@ class ElementwiseKernel:
     @cached_property
     def _signature(self) -> Signature:
         """Not made until the first call, since a struct may be registered in between."""
-        # A macro or a preparation may change the range, which the code then counts as doing.
-        may_branch = self._loop_prep or "#define" in self._preamble
-        code = self._operation + ("\nif" if may_branch else "")
-        return Signature(self._name, self._arguments, code)
+        code = None if self._loop_prep else self._operation  # A preparation may change the range.
+        return Signature(self._name, self._arguments, code, self._preamble)
 
     def _function(self, use_range: bool) -> driver.Function:
         key = _native.current_device(), use_range
@@ -194,10 +195,10 @@ class ElementwiseKernel:
     def _wide(self) -> tuple[cukiln.Elementwise, list[int]] | None:
         """The same work on the engine, if the code is simple enough, and the arrays it writes."""
         form = None if self._after_loop or self._keep else self._signature.by_element()
-        if form is None or "n" in (p.argument.name for p in self._signature.parameters):
+        if form is None:
             return None
         parameters, body, written = form
-        preamble = self._signature.preamble(self._preamble)
+        preamble = self._signature.preamble()
         with suppress(driver.CompileError):  # The plain loop then compiles, or says what is wrong.
             how: dict[str, Any] = {"name": self._name, "options": self._options}
             kernel = _user_code.generate(
@@ -207,7 +208,7 @@ class ElementwiseKernel:
         return None
 
     def _suits_wide(self, values: Sequence[Any], written: Sequence[int]) -> bool:
-        """The engine reads all of an index's elements before it writes any, so they must be apart."""
+        """The engine reads an index's elements before it writes any, so they must be apart."""
         is_one_statement = len(written) == 1 and ";" not in self._operation.rstrip("; \t\n")
         for k in written:
             for j in self._signature.arrays:

@@ -49,20 +49,20 @@ class ReductionKernel:
         self.dtype_out = np.dtype(dtype_out)
         map_expr = "in[i]" if map_expr is None else map_expr
         arguments = [VectorArg(dtype_out, "in")] if arguments is None else arguments
-        self._signature = _user_code.Signature(name, arguments, map_expr)
+        self._signature = _user_code.Signature(name, arguments, map_expr, preamble)
         ctype = dtype_to_ctype(dtype_out)
 
         def generate(parameters: str, value: str) -> cukiln.Reduction:
             return _user_code.generate(
                 *(cukiln.Reduction, parameters, value, ctype, reduce_expr, str(neutral)),
                 name=name,
-                preamble=self._signature.preamble(preamble, self.dtype_out),
+                preamble=self._signature.preamble(self.dtype_out),
                 options=options,
             )
 
         form = self._signature.by_element()
         self._takes_elements = False
-        if form and not form[2] and "#define" not in preamble:
+        if form and not form[2]:
             with suppress(driver.CompileError):  # Pointers then compile, or say what is wrong.
                 self._kernel, self._takes_elements = generate(*form[:2]), True
         if not self._takes_elements:
@@ -118,7 +118,7 @@ def _extreme(what: str, dtype: DTypeLike) -> tuple[str, str]:
     if kind == "f":
         neutral = f"{'-' if what == 'max' else ''}__int_as_float(0x7f800000)"
     else:
-        limits = np.iinfo(np.dtype(dtype))
+        limits = np.iinfo(np.dtype(dtype).name)
         bits = (limits.min if what == "max" else limits.max) % 2**64
         neutral = f"static_cast<{dtype_to_ctype(dtype)}>({bits}ull)"
     return neutral, f"a {'>' if what == 'max' else '<'} b || a != a ? a : b"

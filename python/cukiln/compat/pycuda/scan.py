@@ -57,7 +57,7 @@ class _ScanKernel:
         allocator: Allocator | None = None,
         stream: object = None,
     ) -> GPUArray:
-        """Works in place, unless `output_ary` is another array, or "new" for one from `allocator`."""
+        """In place, unless `output_ary` is another array, or "new" for one from `allocator`."""
         source = self._checked(input_ary)
         if output_ary is None:
             output_ary = input_ary
