@@ -13,8 +13,10 @@
 namespace {
 
 using cukiln::driver::Address;
+using cukiln::driver::Executable;
 using cukiln::driver::Function;
 using cukiln::driver::Status;
+using cukiln::driver::Stream;
 using cukiln::toolkit::Nvrtc;
 
 struct Arguments {
@@ -30,27 +32,26 @@ std::string last_image;
 const cukiln::driver::Table& api() { return *cukiln::driver::nvidia().table; }
 
 Status launch_with_parameters(Function kernel, unsigned grid, unsigned block,
-                              std::span<Arguments> calls) {
+                              std::span<Arguments> calls, Stream stream) {
   const auto launch = api().launch;
   for (Arguments& call : calls) {
     std::array<void*, 4> parameters{&call.a, &call.b, &call.c, &call.n};
     const Status status =
-        launch(kernel, grid, 1, 1, block, 1, 1, 0, nullptr, parameters.data(), nullptr);
+        launch(kernel, grid, 1, 1, block, 1, 1, 0, stream, parameters.data(), nullptr);
     if (status != Status::success) return status;
   }
   return Status::success;
 }
 
-Status launch_with_extra(Function kernel, unsigned grid, unsigned block,
-                         std::span<Arguments> calls) {
+Status launch_with_extra(Function kernel, unsigned grid, unsigned block, std::span<Arguments> calls,
+                         Stream stream) {
   const auto launch = api().launch;
   std::size_t size = offsetof(Arguments, n) + sizeof(int);
   for (Arguments& call : calls) {
     std::array<void*, 5> extra{reinterpret_cast<void*>(cukiln::driver::launch_buffer_pointer),
                                &call, reinterpret_cast<void*>(cukiln::driver::launch_buffer_size),
                                &size, nullptr};
-    const Status status =
-        launch(kernel, grid, 1, 1, block, 1, 1, 0, nullptr, nullptr, extra.data());
+    const Status status = launch(kernel, grid, 1, 1, block, 1, 1, 0, stream, nullptr, extra.data());
     if (status != Status::success) return status;
   }
   return Status::success;
@@ -109,7 +110,37 @@ int bare_load(const char* image, const char* name, Function* kernel) {
 int bare_launch(Function kernel, unsigned grid, unsigned block, Arguments* calls, std::size_t count,
                 bool as_extra) {
   const auto launch_all = as_extra ? launch_with_extra : launch_with_parameters;
-  return static_cast<int>(launch_all(kernel, grid, block, {calls, count}));
+  return static_cast<int>(launch_all(kernel, grid, block, {calls, count}, nullptr));
+}
+
+/// Makes a graph of those launches.
+int bare_record(Function kernel, unsigned grid, unsigned block, Arguments* calls, std::size_t count,
+                Executable* executable) {
+  Stream stream = nullptr;
+  cukiln::driver::Graph graph = nullptr;
+  api().stream_create(&stream, cukiln::driver::stream_non_blocking);
+  api().capture_begin(stream, cukiln::driver::CaptureMode::relaxed);
+  launch_with_parameters(kernel, grid, block, {calls, count}, stream);
+  Status status = api().capture_end(stream, &graph);  // It reports any failure before it.
+  if (status == Status::success) status = api().graph_instantiate(executable, graph, 0);
+  api().graph_destroy(graph);
+  api().stream_destroy(stream);
+  return static_cast<int>(status);
+}
+
+int bare_replay(Executable executable) {
+  return static_cast<int>(api().graph_launch(executable, nullptr));
+}
+
+int bare_upload(Address to, const void* from, std::size_t bytes, bool waits) {
+  const Status status = api().upload(to, from, bytes, nullptr);
+  return static_cast<int>(waits && status == Status::success ? api().stream_synchronize(nullptr)
+                                                             : status);
+}
+
+int bare_download(void* to, Address from, std::size_t bytes) {
+  const Status status = api().download(to, from, bytes, nullptr);
+  return static_cast<int>(status == Status::success ? api().stream_synchronize(nullptr) : status);
 }
 
 }  // extern "C"

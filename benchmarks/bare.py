@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import cukiln
 from harness import Skipped
 
@@ -75,3 +77,32 @@ def launches(
     packed = (_Arguments * len(calls))(*(_Arguments(*call) for call in calls))
     count = ctypes.c_size_t(len(calls))
     return functools.partial(_call, "bare_launch", kernel, grid, block, packed, count, as_extra)
+
+
+def graph(
+    kernel: object, grid: int, block: int, calls: Sequence[tuple[int, ...]]
+) -> Callable[[], None]:
+    """A function that replays a graph of those launches."""
+    packed = (_Arguments * len(calls))(*(_Arguments(*call) for call in calls))
+    executable = ctypes.c_void_p()
+    count = ctypes.c_size_t(len(calls))
+    _call("bare_record", kernel, grid, block, packed, count, ctypes.byref(executable))
+    return functools.partial(_call, "bare_replay", executable)
+
+
+def copies(
+    array: cukiln.Array, waits_for_uploads: bool = True
+) -> tuple[Callable[[Any], None], Callable[[], Any]]:
+    """Functions that copy a NumPy array to `array`, and `array` to a new NumPy array."""
+    address, size = ctypes.c_uint64(array.address), ctypes.c_size_t(array.nbytes)
+    shape, dtype, view = array.shape, array.dtype, ctypes.c_char.from_buffer
+
+    def upload(host: Any, _owner: object = array) -> None:
+        _call("bare_upload", address, ctypes.byref(view(host)), size, waits_for_uploads)
+
+    def download(_owner: object = array) -> Any:
+        host = np.empty(shape, dtype)
+        _call("bare_download", ctypes.byref(view(host)), address, size)
+        return host
+
+    return upload, download

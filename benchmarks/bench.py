@@ -26,15 +26,21 @@ from rows import (
     cache_hit,
     cold_compile,
     cpu_device,
+    graphs,
     host_arrays,
     imports,
     launch,
     pycuda_layer,
+    transfers,
 )
 
 ROWS: dict[str, Callable[[], Row]] = {
     "launch": launch.measure,
     "host-arrays": host_arrays.measure,
+    "host-atomics": host_arrays.measure_atomics,
+    "upload": partial(transfers.measure, "upload"),
+    "download": partial(transfers.measure, "download"),
+    "graph": graphs.measure,
     "small-add": arrays.measure_small,
     **{name: partial(arrays.measure, name) for name in arrays.WORK},
     "compile": cold_compile.measure,
@@ -101,7 +107,8 @@ def main() -> int:
         setting = describe_setting()
         print(*(f"{what}: {value}" for what, value in setting.items()), sep="\n")
         chosen = ((name, ROWS[name]()) for name in arguments.only or ROWS)
-        for name, row in chain(chosen, arrays.sweep() if arguments.sweep else ()):
+        sweeps = (transfers.sweep(), arrays.sweep()) if arguments.sweep else ()
+        for name, row in chain(chosen, *sweeps):
             rows[name] = row
             print(f"\n{report.as_text(row)}", flush=True)
     if arguments.json:

@@ -75,3 +75,11 @@ def round_trip() -> Callable[[], None]:
     launch()
     workload.check(scale, a, b, c)
     return launch
+
+
+def copies(count: int) -> tuple[Callable[[Any], None], Callable[[], Any]]:
+    memory = driver.mem_alloc(4 * count)
+    return (
+        lambda host: driver.memcpy_htod(memory, host),
+        lambda: driver.from_device(memory, count, np.float32),
+    )

@@ -9,6 +9,7 @@
 #include "cukiln/stream.hpp"
 #include "dlpack.hpp"
 #include "driver/api.hpp"
+#include "graphs.hpp"
 #include "numpy.hpp"
 #include "runtime/embedding.hpp"
 #include "torch.hpp"
@@ -23,6 +24,7 @@ PyTypeObject* array_type = nullptr;
 
 /// An ndarray that a device can read, with the values of `values`.
 nb::object to_plain_ndarray(nb::handle values, nb::handle dtype) {
+  if (dtype.is_none() && is_plain_ndarray(values)) return nb::borrow(values);
   try {
     const nb::object array = call_numpy("asarray", values, dtype);
     const nb::object native = array.attr("dtype").attr("newbyteorder")("=");
@@ -61,6 +63,7 @@ void upload(const PyArray& self, nb::handle values, bool wait) {
   require_same_form("upload", self, host);
   const detail::ArrayView view = view_ndarray(host);
   without_gil([&] { self.array.upload(view, Wait{wait}); });
+  keep_if_recording(host);
 }
 
 nb::object download(const PyArray& self, nb::object host, bool wait) {
@@ -72,6 +75,7 @@ nb::object download(const PyArray& self, nb::object host, bool wait) {
   if (view.layout == detail::Layout::contiguous || view.read_only) {
     view.layout = detail::Layout::contiguous;  // It is refused for what matters more.
     without_gil([&] { self.array.download(view, Wait{wait}); });
+    keep_if_recording(host);
   } else {
     const nb::object dense = call_numpy("empty_like", host, "order"_a = "C");
     call_numpy("copyto", host, download(self, dense, true));

@@ -6,8 +6,10 @@
 #include <structmember.h>
 
 #include "arguments.hpp"
+#include "arrays.hpp"
 #include "cukiln/kernel.hpp"
 #include "devices.hpp"
+#include "graphs.hpp"
 #include "kernels.hpp"
 
 namespace cukiln::python {
@@ -39,9 +41,13 @@ PyObject* call_launcher(PyObject* self, PyObject* const* objects, std::size_t co
     if (keywords != nullptr && PyTuple_Size(keywords) != 0) {
       fail<ArgumentError>("{} takes its arguments by position", launcher.kernel().signature());
     }
-    const Arguments arguments({objects, static_cast<std::size_t>(PyVectorcall_NARGS(count))});
+    const std::span given(objects, static_cast<std::size_t>(PyVectorcall_NARGS(count)));
+    const Arguments arguments(given);
     if (!launcher.launch_without_waiting(arguments.span())) {
       without_gil([&] { launcher.launch(arguments.span()); });
+      for (PyObject* object : given) {
+        if (find_array(object) == nullptr) keep_if_recording(object);
+      }
     }
     Py_RETURN_NONE;
   });

@@ -15,6 +15,7 @@ using Kind = DType::Kind;
 
 /// What `__array_struct__` points to: NumPy's PyArrayInterface.
 struct ArrayStruct {
+  static constexpr int contiguous = 0x1;
   static constexpr int native_order = 0x200;
   static constexpr int writable = 0x400;
 
@@ -40,7 +41,7 @@ struct {
 template <class T>
 void read_scalar(PyObject* scalar, detail::Argument& number) {
   T value;
-  std::memcpy(&value, scalar + 1, sizeof value);
+  std::memcpy(static_cast<void*>(&value), scalar + 1, sizeof value);
   number = detail::to_argument(value);
 }
 
@@ -67,6 +68,12 @@ ScalarReader scalar_readers[] = {
     {"F", read_scalar<std::complex<float>>},
     {"D", read_scalar<std::complex<double>>},
 };
+
+const ArrayStruct& fields_in(nb::handle capsule) {
+  const void* fields = PyCapsule_GetPointer(capsule.ptr(), nullptr);
+  if (fields == nullptr) throw nb::python_error();
+  return *static_cast<const ArrayStruct*>(fields);
+}
 
 DType plain_dtype(char kind, std::uint32_t size) {
   switch (kind) {
@@ -115,6 +122,13 @@ bool is_ndarray(nb::handle object) { return PyObject_TypeCheck(object.ptr(), kno
 bool is_numpy_scalar(nb::handle object) { return PyObject_TypeCheck(object.ptr(), known.scalar); }
 bool is_numpy_dtype(nb::handle object) { return PyObject_TypeCheck(object.ptr(), known.dtype); }
 
+bool is_plain_ndarray(nb::handle object) {
+  if (!Py_IS_TYPE(object.ptr(), known.ndarray)) return false;
+  const nb::object capsule = nb::getattr(object, known.array_struct);
+  constexpr int plain = ArrayStruct::contiguous | ArrayStruct::native_order;
+  return (fields_in(capsule).flags & plain) == plain;
+}
+
 bool read_numpy_number(PyObject* scalar, detail::Argument& number) {
   const auto* reader = std::ranges::find(scalar_readers, Py_TYPE(scalar), &ScalarReader::type);
   if (reader == std::end(scalar_readers)) return false;
@@ -156,9 +170,7 @@ nb::object to_numpy_dtype(DType dtype) {
 
 detail::ArrayView view_ndarray(nb::handle array) {
   const nb::object capsule = nb::getattr(array, known.array_struct);
-  const auto* fields =
-      static_cast<const ArrayStruct*>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
-  if (fields == nullptr) throw nb::python_error();
+  const ArrayStruct* fields = &fields_in(capsule);
 
   detail::ArrayView view{.address = reinterpret_cast<std::uintptr_t>(fields->data),
                          .dtype = plain_dtype(fields->kind, fields->item_size),

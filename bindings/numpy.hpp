@@ -18,6 +18,8 @@ nb::object call_numpy(const char* function, Args&&... arguments) {
 }
 
 bool is_ndarray(nb::handle object);
+/// Whether it is also C-contiguous, and in the machine's byte order.
+bool is_plain_ndarray(nb::handle object);
 bool is_numpy_scalar(nb::handle object);
 bool is_numpy_dtype(nb::handle object);
 

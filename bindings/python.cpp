@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "graphs.hpp"
 #include "runtime/embedding.hpp"
 #include "signals.hpp"
 
@@ -31,6 +32,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("__name__") = "cukiln";
   bind_errors(module);
   bind_devices(module);
+  bind_graphs(module);
   bind_arrays(module);
   bind_arguments(module);
   bind_kernels(module);

@@ -24,7 +24,7 @@ T required(const nb::dict& interface, const char* key) {
 
 detail::Place place_of_memory(const detail::ArrayView& view) {
   if (view.count == 0) return detail::place_of(device());  // The address is null.
-  if (const auto gpu = detail::find_gpu_of(view.address)) return *gpu;
+  if (const auto place = detail::find_place_of(view.address)) return *place;
   fail<ArgumentError>("its __cuda_array_interface__ gives {:#x}, which is on no GPU", view.address);
 }
 

@@ -109,12 +109,12 @@ def _until_done(name: str, count: int, make: Callable[[], _Arrays], fuse: bool) 
     return lambda: seconds_for(work)
 
 
-def _usual_count() -> int:
+def usual_count() -> int:
     return 2**27 if cukiln.device().is_gpu else 2**22
 
 
 def measure(name: str, count: int | None = None) -> Row:
-    work, count = WORK[name], count or _usual_count()
+    work, count = WORK[name], count or usual_count()
     contenders = {
         who: partial(_until_done, name, count, make, False) for who, make in LIBRARIES.items()
     }

@@ -1,46 +1,89 @@
-"""Time for a launch on three small NumPy arrays, until the result is back in one of them."""
+"""Time for a launch on small NumPy arrays, until the result is back."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+import bare
+import cukiln
 import libraries
 import workload
-from harness import Row, Sampler, race, seconds_for
-from workload import BLOCK, COUNT, GRID, Floats
+from harness import Row, Sampler, Target, race, seconds_for
+from rows import pycuda_layer
+from workload import BLOCK, COUNT, GRID
 
 ROUNDS, LAUNCHES = 31, 100
 
+HISTOGRAM = """
+__global__ void histogram(unsigned* bins) {
+    atomicAdd(&bins[(blockIdx.x * blockDim.x + threadIdx.x) % 256], 1);
+}"""
 
-def _sampler(scale: int, launch: Callable[[Floats, Floats, Floats], None]) -> Sampler:
-    a, b, c = workload.new_arrays()
-    launch(a, b, c)
-    workload.check(scale, a, b, c)
+
+def _bursts(make_launch: Callable[[], Callable[[], object]]) -> Sampler:
+    launch = make_launch()
 
     def burst() -> None:
         for _ in range(LAUNCHES):
-            launch(a, b, c)
+            launch()
 
     return lambda: seconds_for(burst) / LAUNCHES
 
 
-def _cukiln() -> Sampler:
-    scale = workload.new_scale()
+def _cukiln() -> Callable[[], object]:
+    scale, (a, b, c) = workload.new_scale(), workload.new_arrays()
     kernel = libraries.Cukiln().compile(scale)
-    return _sampler(scale, lambda a, b, c: kernel[GRID, BLOCK](a, b, c, COUNT))
-
-
-def _pycuda() -> Sampler:
-    scale, pycuda = workload.new_scale(), libraries.PyCuda()
-    kernel, driver, n = pycuda.compile(scale), pycuda.driver, np.int32(COUNT)
-
-    def launch(a: Floats, b: Floats, c: Floats) -> None:
-        kernel(driver.In(a), driver.In(b), driver.Out(c), n, grid=(GRID, 1), block=(BLOCK, 1, 1))
-
-    return _sampler(scale, launch)
+    kernel[GRID, BLOCK](a, b, c, COUNT)
+    workload.check(scale, a, b, c)
+    return lambda: kernel[GRID, BLOCK](a, b, c, COUNT)
 
 
 def measure() -> Row:
-    results = race({"cukiln": _cukiln, "PyCUDA": _pycuda}, ROUNDS)
+    launches = {
+        "cukiln": _cukiln,
+        "cukiln, as PyCUDA": lambda: pycuda_layer.program_on("cukiln")["round_trip"](),
+        "PyCUDA": lambda: pycuda_layer.program_on("PyCUDA")["round_trip"](),
+    }
+    results = race({name: partial(_bursts, make) for name, make in launches.items()}, ROUNDS)
+    theirs = results.median("PyCUDA")
+    targets = [
+        Target(name, "in half of PyCUDA's time", theirs and theirs / 2)
+        for name in ("cukiln", "cukiln, as PyCUDA")
+    ]
     title = f"Launch with three {COUNT}-float NumPy arrays ({ROUNDS} bursts of {LAUNCHES})"
-    return Row(title, "us", results, reference=results.median("PyCUDA"))
+    return Row(title, "us", results, reference=theirs, targets=targets)
+
+
+def _histogram(with_plain_copies: bool) -> Callable[[], object]:
+    libraries.require_gpu()
+    blocks, zeros = 4096, np.zeros(256, np.uint32)
+    launch = cukiln.compile(HISTOGRAM)["histogram"][blocks, 256]
+
+    def staged() -> object:
+        bins = zeros.copy()
+        launch(bins)
+        return bins
+
+    def plain() -> object:
+        upload(zeros)
+        launch(array)
+        return download()
+
+    if with_plain_copies:
+        bare.open_driver()
+        array = cukiln.asarray(zeros)
+        upload, download = bare.copies(array, waits_for_uploads=False)
+    work = plain if with_plain_copies else staged
+    if not np.array_equal(np.asarray(work()), zeros + blocks):
+        raise RuntimeError("the counts are wrong")
+    return work
+
+
+def measure_atomics() -> Row:
+    launches = {"cukiln": partial(_histogram, False), "plain copies": partial(_histogram, True)}
+    results = race({name: partial(_bursts, make) for name, make in launches.items()}, ROUNDS)
+    plain = results.median("plain copies")
+    target = Target("cukiln", "level with plain copies, to 5%", plain and 1.05 * plain)
+    title = f"A million atomics on a 256-int NumPy array ({ROUNDS} bursts of {LAUNCHES})"
+    return Row(title, "us", results, reference=plain, targets=[target])

@@ -4,6 +4,7 @@
 
 #include "arrays.hpp"
 #include "numpy.hpp"
+#include "pycuda/gpu_arrays.hpp"
 #include "pycuda/layer.hpp"
 
 namespace cukiln::python::pycuda {
@@ -14,8 +15,6 @@ using detail::Argument;
 using detail::ArrayView;
 using Field = compat::ArgumentFormat::Field;
 using Kind = DType::Kind;
-
-PyTypeObject* handler_type = nullptr;
 
 /// Null, with no exception, if the object has no such attribute.
 nb::object attribute_of(nb::handle object, const char* name) {
@@ -46,10 +45,6 @@ bool is_managed(nb::handle array) {
 
 }  // namespace
 
-void set_handler_class(nb::handle type) {
-  handler_type = reinterpret_cast<PyTypeObject*>(type.inc_ref().ptr());
-}
-
 CallArguments::CallArguments(std::size_t count, Device device)
     : first_(room_.arguments), count_(count), device_(device) {
   if (count > usual_most) [[unlikely]] {
@@ -60,7 +55,7 @@ CallArguments::CallArguments(std::size_t count, Device device)
 
 CallArguments::CallArguments(std::span<PyObject* const> objects, Device device)
     : CallArguments(objects.size(), device) {
-  for (std::size_t i = 0; i < count_; ++i) new (first_ + i) Argument(convert(objects[i]));
+  for (std::size_t i = 0; i < count_; ++i) new (first_ + i) Argument(convert(objects[i], i));
 }
 
 CallArguments::CallArguments(std::span<PyObject* const> objects, Device device,
@@ -75,23 +70,23 @@ CallArguments::CallArguments(std::span<PyObject* const> objects, Device device,
   }
 }
 
-inline Argument CallArguments::convert(PyObject* object) {
+inline Argument CallArguments::convert(PyObject* object, std::size_t position) {
   if (const PyMemory* memory = as_memory(object)) return Pointer{memory->allocation.address};
   if (Argument number; read_numpy_number(object, number)) return number;
+  if (Argument array; read_gpu_array(object, device_, array)) return array;
   if (PyLong_CheckExact(object) || PyFloat_CheckExact(object) || is_quick_tensor(object) ||
       nb::isinstance<PyArray>(object)) {
     return native_.convert_another(object);
   }
-  return taking_gil([&] { return convert_uncommon(object); });
+  return taking_gil([&] { return convert_uncommon(object, position); });
 }
 
-Argument CallArguments::convert_uncommon(nb::handle object) {
-  if (handler_type != nullptr && PyObject_TypeCheck(object.ptr(), handler_type) != 0) {
+Argument CallArguments::convert_uncommon(nb::handle object, std::size_t position) {
+  if (is_handler(object)) {
     const Use use(device_);
-    handlers_.push_back(object);
-    const nb::object& memory = kept_.emplace_front(object.attr("get_device_alloc")());
+    const nb::object& memory = kept_.emplace_front(handlers_.add(object, position));
     const nb::object array = attribute_of(object, "array");
-    return on_device(memory, array ? attribute_of(array, "dtype") : array);
+    return on_device(memory ? memory : nb::none(), array ? attribute_of(array, "dtype") : array);
   }
   if (is_ndarray(object)) return convert_ndarray(object);
   if (is_numpy_scalar(object) || PyLong_Check(object.ptr()) || is_tensor(object)) {

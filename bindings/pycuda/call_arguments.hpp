@@ -7,11 +7,9 @@
 
 #include "arguments.hpp"
 #include "compat/argument_format.hpp"
+#include "pycuda/handlers.hpp"
 
 namespace cukiln::python::pycuda {
-
-/// Names the base of In, Out and InOut, which are Python's.
-void set_handler_class(nb::handle type);
 
 /// The arguments of a PyCUDA launch, with whatever must stay alive meanwhile. Allocations and
 /// numbers need no allocation.
@@ -24,16 +22,16 @@ class CallArguments {
   CallArguments(std::span<PyObject* const> objects, Device device,
                 const compat::ArgumentFormat& format);
 
-  std::span<const detail::Argument> span() const { return {first_, count_}; }
+  std::span<detail::Argument> span() const { return {first_, count_}; }
 
   /// The In, Out and InOut among them.
-  const std::vector<nb::handle>& handlers() const { return handlers_; }
+  Handlers& handlers() { return handlers_; }
 
  private:
   CallArguments(std::size_t count, Device device);
 
-  detail::Argument convert(PyObject* object);
-  detail::Argument convert_uncommon(nb::handle object);
+  detail::Argument convert(PyObject* object, std::size_t position = 0);
+  detail::Argument convert_uncommon(nb::handle object, std::size_t position);
   detail::Argument convert_ndarray(nb::handle array);
   detail::Argument convert_field(PyObject* object, compat::ArgumentFormat::Field field);
   detail::Argument convert_integer_field(nb::handle object, compat::ArgumentFormat::Field field);
@@ -54,7 +52,7 @@ class CallArguments {
   Device device_;
   Arguments native_{
       std::span<PyObject* const>()};  ///< Converts what cukiln's own launches take as well.
-  std::vector<nb::handle> handlers_;
+  Handlers handlers_;
   std::forward_list<nb::object> kept_;
 };
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <map>
 
+#include "compat/contexts.hpp"
 #include "compat/function.hpp"
 #include "devices.hpp"
 #include "modules.hpp"
@@ -140,25 +141,26 @@ void synchronize(Device device) {
 }
 
 /// A call with In, Out or InOut among its arguments, or one that is timed.
-nb::object call_and_wait(const compat::Function& function, const Settings& settings,
-                         const Stream* stream, const CallArguments& arguments,
-                         detail::ParameterBlock& block) {
+nb::object call_and_wait(PyFunction& owner, const Settings& settings, const Stream* stream,
+                         CallArguments& arguments) {
   if (settings.is_timed && stream != nullptr) {
     raise_builtin(PyExc_AssertionError, "Can't time the kernel on an asynchronous invocation");
   }
-  const auto tell_handlers = [&](const char* method) {
-    for (const nb::handle handler : arguments.handlers()) {
-      handler.attr(method)(nb::handle(settings.stream));
-    }
-  };
-  const Use use(function.device());
-  tell_handlers("pre_call");
-  if (settings.is_timed) synchronize(function.device());
+  compat::Function& function = owner.function;
+  const Device device = function.device();
+  const Use use(device);
+  Handlers& handlers = arguments.handlers();
+  if (stream != nullptr) compat::require_same_driver(device, stream->device(), "cuLaunchKernel");
+  handlers.before_launch(stream != nullptr ? *stream : compat::default_stream(device),
+                         settings.stream, arguments.span());
+  detail::ParameterBlock block;
+  function.pack(arguments.span(), {}, owner.warn, block);
+  if (settings.is_timed) synchronize(device);
   const auto start = std::chrono::steady_clock::now();
   function.launch(settings.config, stream, arguments.span(), block);
-  if (settings.is_timed) synchronize(function.device());
+  if (settings.is_timed) synchronize(device);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  tell_handlers("post_call");
+  handlers.after_launch(device, settings.stream);
   return settings.is_timed ? nb::cast(taken.count()) : nb::none();
 }
 
@@ -168,16 +170,15 @@ PyObject* call(PyObject* self, PyObject* objects, PyObject* given) {
     compat::Function& function = owner.function;
     const Settings settings = read_settings(given);
     const ChosenStream stream(settings.stream);
-    const CallArguments arguments(
+    CallArguments arguments(
         {PySequence_Fast_ITEMS(objects), static_cast<std::size_t>(PyTuple_GET_SIZE(objects))},
         function.device());
+    if (settings.is_timed || !arguments.handlers().empty()) [[unlikely]] {
+      return taking_gil(
+          [&] { return call_and_wait(owner, settings, stream.get(), arguments).release().ptr(); });
+    }
     detail::ParameterBlock block;
     function.pack(arguments.span(), {}, owner.warn, block);
-    if (settings.is_timed || !arguments.handlers().empty()) [[unlikely]] {
-      return taking_gil([&] {
-        return call_and_wait(function, settings, stream.get(), arguments, block).release().ptr();
-      });
-    }
     function.launch(settings.config, stream.get(), arguments.span(), block);
     Py_RETURN_NONE;
   });
@@ -253,7 +254,7 @@ PyMethodDef fast_method(const char* name, Method method, const char* doc) {
 
 void bind_functions(nb::module_& module) {
   keywords = new Keywords;
-  module.def("set_handler_class", &set_handler_class);
+  module.def("set_handler_classes", &set_handler_classes);
 
   static PyMethodDef methods[] = {
       fast_method("prepared_call", call_prepared<false>,

@@ -10,6 +10,7 @@
 #include "cukiln/dtype.hpp"
 #include "cukiln/error.hpp"
 #include "cukiln/generator.hpp"
+#include "cukiln/graph.hpp"
 #include "cukiln/kernel.hpp"
 #include "cukiln/link_input.hpp"
 #include "cukiln/module.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/buffer.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::compat {
@@ -20,7 +21,12 @@ Allocation owning(Device device, Handle handle, std::size_t bytes,
 Allocation Allocation::on_device(Device device, std::size_t bytes) {
   constexpr const char* routine = "cuMemAlloc";
   Address address = 0;
-  const Status status = Routine(device, routine).attempt(&Table::allocate, &address, bytes);
+  const Routine allocate(device, routine);
+  Status status = allocate.attempt(&Table::allocate, &address, bytes);
+  if (status == Status::out_of_memory) {
+    detail::give_back_spare_memory(device.state());
+    status = allocate.attempt(&Table::allocate, &address, bytes);
+  }
   if (status == Status::out_of_memory) {
     throw Failure(routine, status,
                   format("{} bytes were asked for, and {} of {} are free", bytes,

@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "runtime/stream_state.hpp"
+#include "runtime/transfer.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::compat {
@@ -23,6 +23,7 @@ void transfer(const Transfer& how, std::initializer_list<Extent> extents, std::s
   const Device device = how.stream.device();
   const Routine routine(device, how.routine);
   detail::StreamState& stream = *how.stream.state();
+  stream.refuse_if_recording("a PyCUDA copy or fill");
   const Status status = queue(device.state().api, stream.handle);
   if (status == Status::invalid_value) {
     // The driver checks the bounds of a bare address, but does not say so.
@@ -51,14 +52,14 @@ std::size_t span_of(const Fill& fill) {
 }  // namespace
 
 void upload(const Transfer& how, Extent to, std::span<const std::byte> from) {
-  transfer(how, {to}, from.size(), [&](const Table& api, driver::Stream on) {
-    return api.upload(to.address, from.data(), from.size(), on);
+  transfer(how, {to}, from.size(), [&](const Table&, driver::Stream) {
+    return detail::upload(*how.stream.state(), to.address, from.data(), from.size());
   });
 }
 
 void download(const Transfer& how, std::span<std::byte> to, Extent from) {
-  transfer(how, {from}, to.size(), [&](const Table& api, driver::Stream on) {
-    return api.download(to.data(), from.address, to.size(), on);
+  transfer(how, {from}, to.size(), [&](const Table&, driver::Stream) {
+    return detail::download(*how.stream.state(), to.data(), from.address, to.size());
   });
 }
 
@@ -70,6 +71,30 @@ void copy(const Transfer& how, Extent to, Extent from, std::size_t bytes) {
 
 void copy(const Transfer& how, const driver::BoxCopy& box) {
   transfer(how, {}, 0, [&](const Table& api, driver::Stream on) { return api.copy_box(&box, on); });
+}
+
+std::unique_ptr<detail::Staging> stage(const Stream& stream,
+                                       std::vector<detail::Staging::HostArray> arrays) {
+  using detail::Staging;
+  const Routine routine(stream.device(), "cuMemAlloc");
+  stream.state()->refuse_if_recording("a PyCUDA launch");
+  std::unique_ptr<Staging> staging;
+  try {
+    staging =
+        std::make_unique<Staging>(*stream.state(), std::move(arrays), Staging::Overlaps::parted);
+  } catch (const OutOfMemoryError& error) {
+    throw Failure("cuMemAlloc", Status::out_of_memory, error.what());
+  } catch (const KernelFault&) {
+    routine(&Table::context_synchronize);  // A GPU repeats the fault, now in PyCUDA's words.
+    throw;
+  }
+  check(stream.device(), "cuMemcpyHtoD", staging->start());
+  return staging;
+}
+
+void finish(Device device, detail::Staging& staging) {
+  const detail::ContextScope scope(device.state());
+  check(device, "cuCtxSynchronize", staging.finish());
 }
 
 bool is_host_visible(Device device, Address address) {

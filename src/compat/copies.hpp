@@ -3,11 +3,14 @@
 // Copies and fills of raw device memory. One that runs past the end of an allocation is refused.
 
 #include <cstdint>
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "compat/routine.hpp"
 #include "cukiln/array.hpp"
 #include "cukiln/stream.hpp"
+#include "runtime/staging.hpp"
 
 namespace cukiln::compat {
 
@@ -28,6 +31,11 @@ CUKILN_API void upload(const Transfer& how, Extent to, std::span<const std::byte
 CUKILN_API void download(const Transfer& how, std::span<std::byte> to, Extent from);
 CUKILN_API void copy(const Transfer& how, Extent to, Extent from, std::size_t bytes);
 CUKILN_API void copy(const Transfer& how, const driver::BoxCopy& box);
+
+/// Starts a launch's small host arrays on their way, and brings them back.
+CUKILN_API std::unique_ptr<detail::Staging> stage(const Stream& stream,
+                                                  std::vector<detail::Staging::HostArray> arrays);
+CUKILN_API void finish(Device device, detail::Staging& staging);
 
 /// Whether the host can read this memory directly.
 CUKILN_API bool is_host_visible(Device device, Address address);

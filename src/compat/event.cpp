@@ -24,6 +24,7 @@ void Event::own(driver::Event handle) {
 
 void Event::record(const Stream& stream) const {
   constexpr const char* routine = "cuEventRecord";
+  stream.state()->refuse_if_recording("an event");
   require_same_driver(stream.device(), device_, routine);
   Routine(device_, routine)(&Table::event_record, handle_.get(), stream.state()->handle);
 }

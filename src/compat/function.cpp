@@ -52,6 +52,7 @@ void Function::launch(const LaunchConfig& config, const Stream* stream, Argument
   const detail::ContextScope scope(on);
   detail::StreamState& queue = stream != nullptr ? *stream->state() : detail::current_stream_on(on);
   if (stream != nullptr) require_same_driver(device(), stream->device(), "cuLaunchKernel");
+  queue.refuse_if_recording("a PyCUDA launch");
   bool has_our_arrays = false;
   for (const detail::Argument& argument : arguments) {
     const auto* array = std::get_if<detail::ArrayView>(&argument);
@@ -62,7 +63,7 @@ void Function::launch(const LaunchConfig& config, const Stream* stream, Argument
   }
 
   if (!loaded_.mirrored.empty() || loaded_.turns.are_required()) [[unlikely]] {
-    launch_in_turn(loaded_, config, queue, block);
+    launch_packed(loaded_, config, queue, block);
   } else if (const Status status = fits_the_driver(config)
                                        ? launch_plainly(loaded_, config, queue, block)
                                        : Status::invalid_value;

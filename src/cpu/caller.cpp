@@ -66,10 +66,15 @@ std::shared_ptr<Stream> stream(driver::Stream handle) {
   Device& owner = device();
   const auto number = reinterpret_cast<std::uintptr_t>(handle);
   if (number <= driver::legacy_stream) return owner.scheduler.legacy_stream();
+  owner.captures.require_none(handle);
   if (number != driver::per_thread_stream) return owner.streams.at(handle);
   std::shared_ptr<Stream>& own = belongings().own_streams[&owner];
   if (!own) own = owner.scheduler.open(/*is_blocking=*/true);
   return own;
+}
+
+void queue(driver::Stream handle, Step step) {
+  if (!device().captures.take(handle, step)) step(stream(handle));
 }
 
 const char* detail() { return last_detail; }

@@ -16,8 +16,12 @@ Device& device();
 void push(Device& device);
 void pop();
 
-/// The stream that a handle means to this thread, in the current context.
+/// The stream that a handle means to this thread, in the current context. Refuses one that is
+/// capturing.
 std::shared_ptr<Stream> stream(driver::Stream handle);
+
+/// Runs the step on that stream, or adds it to the stream's capture.
+void queue(driver::Stream handle, Step step);
 
 const char* detail();
 void set_detail(const char* text) noexcept;

@@ -6,13 +6,14 @@
 #include <span>
 #include <string>
 
+#include "cpu/captures.hpp"
 #include "cpu/cuda_array.hpp"
 #include "cpu/event.hpp"
 #include "cpu/function.hpp"
 #include "cpu/handles.hpp"
 #include "cpu/memory.hpp"
 #include "cpu/scheduler.hpp"
-#include "cpu/workers.hpp"
+#include "support/workers.hpp"
 
 namespace cukiln::cpu {
 
@@ -46,12 +47,15 @@ struct Device {
 
   Memory memory;
   Scheduler scheduler;
+  Captures captures;
   HelperPool helpers;
   std::atomic<std::uint32_t> launches = 0;
   Preferences preferences;
 
   Handles<driver::Stream, Stream> streams;
   Handles<driver::Event, Event> events;
+  Handles<driver::Graph, const Graph> graphs;
+  Handles<driver::Executable, Executable> executables;
   Handles<driver::Pool, Pool> pools;
   Handles<driver::CudaArray, const CudaArray> arrays;
   Handles<driver::Module, const LoadedModule> modules;

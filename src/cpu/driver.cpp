@@ -35,6 +35,7 @@ driver::Table make_table() {
   add_stream_calls(table);
   add_module_calls(table);
   add_launch_calls(table);
+  add_graph_calls(table);
   return table;
 }
 

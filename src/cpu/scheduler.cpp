@@ -7,7 +7,7 @@
 
 #include "cpu/refusal.hpp"
 #include "cpu/waiting.hpp"
-#include "cpu/workers.hpp"
+#include "support/workers.hpp"
 
 namespace cukiln::cpu {
 

@@ -28,6 +28,7 @@ enum class Status : int {
   invalid_source = 300,
   file_not_found = 301,
   invalid_handle = 400,
+  illegal_state = 401,
   not_found = 500,
   not_ready = 600,
   illegal_address = 700,
@@ -47,6 +48,8 @@ enum class Status : int {
   launch_failed = 719,
   cooperative_launch_too_large = 720,
   not_supported = 801,
+  capture_unsupported = 900,
+  capture_invalidated = 901,
   timeout = 909,  ///< A wait was given up. See support/interruption.hpp.
   unknown = 999,
 };
@@ -58,6 +61,8 @@ using Function = struct OpaqueFunction*;
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
 using Pool = struct OpaquePool*;
+using Graph = struct OpaqueGraph*;
+using Executable = struct OpaqueExecutable*;
 using CudaArray = struct OpaqueCudaArray*;
 
 /// Stream handles with a fixed meaning. Null is the legacy stream too.
@@ -156,6 +161,7 @@ enum class FunctionAttribute : int {
 
 enum class PointerAttribute : int { host_pointer = 4, is_managed = 8, device_ordinal = 9 };
 enum class PoolAttribute : int { release_threshold = 4 };
+enum class CaptureMode : int { relaxed = 2 };
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
 struct PoolProperties {
@@ -301,6 +307,13 @@ struct BoxCopy {
   X(stream_query, cuStreamQuery, (Stream stream))                                                  \
   X(stream_synchronize, cuStreamSynchronize, (Stream stream))                                      \
   X(stream_wait, cuStreamWaitEvent, (Stream stream, Event event, unsigned flags))                  \
+  X(capture_begin, cuStreamBeginCapture_v2, (Stream stream, CaptureMode mode))                     \
+  X(capture_end, cuStreamEndCapture, (Stream stream, Graph * graph))                               \
+  X(graph_destroy, cuGraphDestroy, (Graph graph))                                                  \
+  X(graph_instantiate, cuGraphInstantiateWithFlags,                                                \
+    (Executable * executable, Graph graph, unsigned long long flags))                              \
+  X(graph_launch, cuGraphLaunch, (Executable executable, Stream stream))                           \
+  X(executable_destroy, cuGraphExecDestroy, (Executable executable))                               \
   X(event_create, cuEventCreate, (Event * event, unsigned flags))                                  \
   X(event_destroy, cuEventDestroy_v2, (Event event))                                               \
   X(event_record, cuEventRecord, (Event event, Stream stream))                                     \

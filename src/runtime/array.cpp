@@ -6,6 +6,8 @@
 #include "runtime/buffer.hpp"
 #include "runtime/current.hpp"
 #include "runtime/embedding.hpp"
+#include "runtime/recording.hpp"
+#include "runtime/transfer.hpp"
 #include "support/format.hpp"
 
 namespace cukiln {
@@ -26,9 +28,18 @@ void transfer(Buffer& buffer, Wait wait, Copy copy) {
   const ContextScope scope(device);
   StreamState& stream = detail::current_stream_on(device);
   buffer.use_after_all_on(stream);
-  device.check(copy(device.api, stream.handle), "copying an array");
+  device.check(copy(stream), "copying an array");
   stream.mark_if_borrowed();
   if (wait == Wait::yes) stream.finish();
+}
+
+void require_recordable(const StreamState& stream, const void* host, Wait wait, const char* copy) {
+  if (stream.recording() == nullptr) return;
+  if (wait == Wait::no && !detail::is_pageable(stream.device, host)) return;
+  fail<LaunchError>(
+      "a graph cannot record {} that waits, or that uses ordinary host memory. Do that before or "
+      "after the recording, or use pinned memory with wait=False.",
+      copy);
 }
 
 }  // namespace
@@ -62,8 +73,8 @@ Array empty(Shape shape, DType dtype) {
 Array zeros(Shape shape, DType dtype) {
   Array array = empty(std::move(shape), dtype);
   if (array.size() == 0) return array;
-  transfer(*array.view().buffer, Wait::no, [&](const driver::Table& api, driver::Stream stream) {
-    return api.fill(array.view().address, 0, array.nbytes(), stream);
+  transfer(*array.view().buffer, Wait::no, [&](StreamState& stream) {
+    return stream.device.api.fill(array.view().address, 0, array.nbytes(), stream.handle);
   });
   return array;
 }
@@ -79,18 +90,24 @@ Shape detail::dense_strides(const Shape& shape, std::int64_t unit) {
 
 Array detail::allocate_array(DeviceState& device, Shape shape, DType dtype) {
   const std::uint64_t bytes = byte_count(shape, dtype);
-  return {std::make_shared<Buffer>(current_stream_on(device), bytes), std::move(shape), dtype};
+  StreamState& stream = current_stream_on(device);
+  Recording* recording = stream.recording();
+  return {recording != nullptr ? recording->allocate(stream, bytes)
+                               : std::make_shared<Buffer>(stream, bytes),
+          std::move(shape), dtype};
 }
 
 void detail::upload_bytes(const Array& array, const void* from, Wait wait) {
-  transfer(*array.view().buffer, wait, [&](const driver::Table& api, driver::Stream stream) {
-    return api.upload(array.view().address, from, array.nbytes(), stream);
+  transfer(*array.view().buffer, wait, [&](StreamState& stream) {
+    require_recordable(stream, from, wait, "an upload");
+    return upload(stream, array.view().address, from, array.nbytes());
   });
 }
 
 void detail::download_bytes(const Array& array, void* to, Wait wait) {
-  transfer(*array.view().buffer, wait, [&](const driver::Table& api, driver::Stream stream) {
-    return api.download(to, array.view().address, array.nbytes(), stream);
+  transfer(*array.view().buffer, wait, [&](StreamState& stream) {
+    require_recordable(stream, to, wait, "a download");
+    return download(stream, to, array.view().address, array.nbytes());
   });
 }
 

@@ -5,6 +5,7 @@
 #include "cukiln/device.hpp"
 #include "cukiln/error.hpp"
 #include "cukiln/stream.hpp"
+#include "runtime/recording.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::detail {
@@ -17,6 +18,10 @@ std::string in_units(std::uint64_t bytes) {
   constexpr double gibibyte = 1 << 30;
   if (bytes >= gibibyte) return format("{:.1f} GiB", bytes / gibibyte);
   return bytes >= mebibyte ? format("{:.1f} MiB", bytes / mebibyte) : format("{} bytes", bytes);
+}
+
+StreamState& running(StreamState& stream) {
+  return stream.recording() != nullptr ? *stream.device.default_stream() : stream;
 }
 
 driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
@@ -32,7 +37,7 @@ driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
   };
   Status status = attempt();
   if (status == Status::out_of_memory) {
-    release_spare_blocks(device);
+    give_back_spare_memory(device);
     status = attempt();
   }
   if (status == Status::out_of_memory) {
@@ -47,11 +52,22 @@ driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
 
 }  // namespace
 
+void give_back_spare_memory(DeviceState& device) {
+  release_spare_blocks(device);
+  driver::Pool pool = device.pool();
+  if (pool == nullptr) return;
+  // The pool lets go only of what it has seen its streams finish with.
+  if (!device.recordings.is_any_open()) {
+    device.check(device.api.context_synchronize(), "waiting for memory to be released");
+  }
+  device.check(device.api.pool_trim(pool, 0), "emptying its memory pool");
+}
+
 Buffer::Buffer(StreamState& stream, std::uint64_t bytes)
     : Buffer(stream, Origin::allocated, 0, nullptr) {
-  size_class_ = BlockCache::size_class(stream, bytes);
-  if (size_class_) address_ = stream.spare_blocks.take(*size_class_);
-  if (address_ == 0) address_ = allocate(stream, size_class_ ? size_class_->bytes() : bytes);
+  size_class_ = BlockCache::size_class(*maker_, bytes);
+  if (size_class_) address_ = maker_->spare_blocks.take(*size_class_);
+  if (address_ == 0) address_ = allocate(*maker_, size_class_ ? size_class_->bytes() : bytes);
 }
 
 Buffer::Buffer(StreamState& stream, Origin origin, driver::Address address,
@@ -61,8 +77,8 @@ Buffer::Buffer(StreamState& stream, Origin origin, driver::Address address,
       address_(address),
       owner_(std::move(owner)),
       untracked_(origin == Origin::variable),
-      last_user_(&stream),
-      maker_(stream.shared_from_this()) {}
+      last_user_(&running(stream)),
+      maker_(running(stream).shared_from_this()) {}
 
 Buffer::~Buffer() {
   if (address_ == 0 || (origin_ != Origin::allocated && origin_ != Origin::foreign)) return;
@@ -75,7 +91,15 @@ bool Buffer::is_reusable() const {
   return size_class_ && other_users_.empty() && !untracked_.load(std::memory_order_relaxed);
 }
 
+/// A graph orders itself with the memory at each replay instead.
+bool Buffer::is_recorded_by(StreamState& stream) {
+  Recording* recording = stream.recording();
+  if (recording != nullptr) recording->use(*this);
+  return recording != nullptr;
+}
+
 void Buffer::use_on(StreamState& stream) {
+  if (is_recorded_by(stream)) return;
   const std::lock_guard lock(mutex_);
   if (&stream != maker_.get() &&
       std::ranges::count(other_users_, &stream, &std::shared_ptr<StreamState>::get) == 0) {
@@ -96,12 +120,17 @@ void Buffer::follow_on(StreamState& stream) {
 }
 
 void Buffer::use_after_all_on(StreamState& stream) {
-  if (untracked_) Device(device_).synchronize();
+  if (untracked_ && stream.recording() == nullptr) Device(device_).synchronize();
   follow_on(stream);
 }
 
 void Buffer::release() {
-  if (untracked_) Device(device_).synchronize();
+  if (untracked_ && device_.recordings.is_any_open()) {
+    auto heir = std::make_shared<Buffer>(*maker_, origin_, address_, std::move(owner_));
+    heir->lose_track();
+    return device_.recordings.postpone(std::move(heir));
+  }
+  if (untracked_) device_.check(device_.api.context_synchronize(), "waiting for its work");
   if (origin_ == Origin::foreign) {
     for_each_user([](StreamState& user) { user.finish(); });
   } else if (device_.pool() == nullptr) {

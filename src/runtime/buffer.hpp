@@ -11,7 +11,7 @@
 namespace cukiln::detail {
 
 /// Memory on a device. It knows the streams that have used it, and is released after their work.
-class Buffer {
+class Buffer : public std::enable_shared_from_this<Buffer> {
  public:
   enum class Origin {
     allocated,  ///< Ours.
@@ -21,7 +21,7 @@ class Buffer {
     host,       ///< Another library's host memory, which a launch copies as it does any other.
   };
 
-  /// Allocates in the order of `stream`.
+  /// Allocates in the order of `stream`, or of the default one if that is recording.
   Buffer(StreamState& stream, std::uint64_t bytes);
 
   /// Refers to memory that `owner` keeps alive, and that is ready in the order of `stream`.
@@ -58,6 +58,7 @@ class Buffer {
 
  private:
   void release();
+  bool is_recorded_by(StreamState& stream);
   bool is_reusable() const;
 
   template <class Action>
@@ -79,5 +80,8 @@ class Buffer {
   std::mutex mutex_;
   std::vector<std::shared_ptr<StreamState>> other_users_;
 };
+
+/// Gives the driver all the memory that we hold and no array uses. Needs the device's context.
+void give_back_spare_memory(DeviceState& device);
 
 }  // namespace cukiln::detail

@@ -47,14 +47,20 @@ StreamState& current_stream_on(DeviceState& device) {
                                                               : *device.default_stream();
 }
 
+void refuse_if_recording(const char* what) {
+  if (innermost.stream != nullptr) innermost.stream->refuse_if_recording(what);
+}
+
 const void* enter(Device device) {
   DeviceState* state = &device.state();
+  if (state != innermost.device) refuse_if_recording("work on another device");
   const bool keeps_stream = innermost.device == state && innermost.stream != nullptr;
   return scopes.enter(
       {state, state, keeps_stream ? innermost.stream->shared_from_this() : nullptr});
 }
 
 const void* enter(const Stream& stream) {
+  if (stream.state().get() != innermost.stream) refuse_if_recording("work on another stream");
   return scopes.enter({stream.state().get(), &stream.state()->device, stream.state()});
 }
 

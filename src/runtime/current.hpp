@@ -18,4 +18,7 @@ DeviceState& default_device();
 /// The stream for this thread's work on `device`.
 StreamState& current_stream_on(DeviceState& device);
 
+/// As the stream's, if this thread is recording a graph.
+void refuse_if_recording(const char* what);
+
 }  // namespace cukiln::detail

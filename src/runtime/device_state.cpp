@@ -46,6 +46,7 @@ DeviceState::DeviceState(const driver::Table& api, Place place, int ordinal,
             .shared_bytes = attribute(max_shared_per_block_opt_in),
             .cooperating_multiprocessors =
                 attribute(cooperative_launch) != 0 ? attribute(multiprocessors) : 0};
+  shares_host_memory = attribute(integrated) != 0;
   default_stream_ = StreamState::make_default(*this);
 }
 

@@ -11,6 +11,7 @@
 #include "compiler/compiler.hpp"
 #include "cukiln/argument.hpp"
 #include "driver/api.hpp"
+#include "runtime/open_recordings.hpp"
 #include "support/system.hpp"
 
 namespace cukiln::detail {
@@ -37,7 +38,9 @@ class DeviceState {
   compiler::Target target;
   Limits limits{};
   std::size_t total_memory = 0;
+  bool shares_host_memory = false;
   bool checks_bounds = wants_checks();  ///< So it must see each array's exact size and release.
+  OpenRecordings recordings;
 
   /// The primary context, which is brought up on first use.
   driver::Context context() {

@@ -115,14 +115,15 @@ DeviceState& default_device() {
 
 std::string place_name(Place place) { return place < 0 ? "cpu" : format("gpu:{}", place); }
 
-std::optional<Place> find_gpu_of(std::uint64_t address) {
-  const driver::Table* api = driver::nvidia().table;
+std::optional<Place> find_place_of(std::uint64_t address) {
   int ordinal = 0;
-  if (api == nullptr || api->pointer_attribute(&ordinal, driver::PointerAttribute::device_ordinal,
-                                               address) != driver::Status::success) {
-    return std::nullopt;
-  }
-  return ordinal;
+  const auto knows = [&](const driver::Table& api) {
+    return api.pointer_attribute(&ordinal, driver::PointerAttribute::device_ordinal, address) ==
+           driver::Status::success;
+  };
+  if (const driver::Table* api = driver::nvidia().table; api != nullptr && knows(*api))
+    return ordinal;
+  return knows(cpu::table()) ? std::optional(on_cpu_device) : std::nullopt;
 }
 
 bool resources_are_abandoned() { return in_forked_child() || exiting.load(); }

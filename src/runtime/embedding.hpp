@@ -43,8 +43,8 @@ CUKILN_API void leave(const void* key);
 CUKILN_API std::string place_name(Place place);
 CUKILN_API Place place_of(Device device);
 
-/// The GPU that an address belongs to, if the driver knows it.
-CUKILN_API std::optional<Place> find_gpu_of(std::uint64_t address);
+/// The device that an address belongs to, if a driver knows it.
+CUKILN_API std::optional<Place> find_place_of(std::uint64_t address);
 
 /// Bytes in an array of this shape. Throws ArgumentError if it is negative or too large.
 CUKILN_API std::uint64_t byte_count(const Shape& shape, DType dtype);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <vector>
 
 #include "cukiln/error.hpp"
@@ -13,6 +14,7 @@
 #include "runtime/embedding.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/module_state.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/staging.hpp"
 #include "support/format.hpp"
 
@@ -24,8 +26,14 @@ using Arguments = std::span<const Argument>;
 
 /// Where a launch goes. Its stream is null if nobody chose one.
 Choice destination(const std::optional<Stream>& stream) {
-  if (stream) return {&stream->state()->device, stream->state().get()};
   const Choice choice = thread_choice();
+  if (stream) {
+    StreamState* chosen = stream->state().get();
+    if (choice.stream != nullptr && choice.stream != chosen) {
+      choice.stream->refuse_if_recording("a launch on another stream");
+    }
+    return {&chosen->device, chosen};
+  }
   return choice.device != nullptr ? choice : Choice{&default_device(), nullptr};
 }
 
@@ -105,7 +113,7 @@ void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, Strea
 
 bool enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
              ParameterBlock& block, Wait may_wait) {
-  if (kernel.turns.are_required()) [[unlikely]] {
+  if (kernel.turns.are_required() && stream.recording() == nullptr) [[unlikely]] {
     // The thread whose turn it is may need the interpreter, to see whether it is interrupted.
     if (may_wait == Wait::no) return false;
     kernel.turns.take(stream, [&] { enqueue_alone(kernel, config, stream, block); });
@@ -116,13 +124,38 @@ bool enqueue(const LoadedKernel& kernel, const LaunchConfig& config, StreamState
   return true;
 }
 
-bool launch(KernelState& state, const LaunchConfig& config, Arguments arguments, Wait may_wait) {
+void launch_with_host_arrays(const LoadedKernel& kernel, const LaunchConfig& config,
+                             Arguments arguments, StreamState& stream, ParameterBlock& block) {
+  stream.refuse_if_recording("a launch on host arrays");
+  std::vector<Staging::HostArray> arrays;
+  std::vector<std::size_t> offsets;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Slot& slot = kernel.plan.slots()[i];
+    const auto* array = std::get_if<ArrayView>(&arguments[i]);
+    if (array == nullptr || array->place != on_host || !slot.takes_addresses()) continue;
+    arrays.push_back({array->address, array->address + array->bytes(), slot.type.alignment,
+                      array->direction != Direction::out, is_copied_back(slot, *array)});
+    offsets.push_back(slot.offset);
+  }
+  Staging staging(stream, std::move(arrays), Staging::Overlaps::kept);
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    const driver::Address address = staging.address_of(i);
+    std::memcpy(&block.bytes[offsets[i]], &address, sizeof address);
+  }
+  kernel.device.check(staging.start(), "copying an argument to the device");
+  block.has_our_arrays = true;
+  enqueue(kernel, config, stream, block, Wait::yes);
+  kernel.device.check(staging.finish(), "copying an argument back");
+}
+
+bool launch(const std::shared_ptr<KernelState>& state, const LaunchConfig& config,
+            Arguments arguments, Wait may_wait) {
   const Choice choice = destination(config.stream);
   DeviceState& device = *choice.device;
-  const LoadedKernel* kernel = state.find(device);
+  const LoadedKernel* kernel = state->find(device);
   if (kernel == nullptr) [[unlikely]] {
     if (may_wait == Wait::no) return false;
-    kernel = &state.on(device);
+    kernel = &state->on(device);
   }
 
   const ContextScope scope(device);
@@ -135,6 +168,11 @@ bool launch(KernelState& state, const LaunchConfig& config, Arguments arguments,
   StreamState& stream = choice.stream != nullptr    ? *choice.stream
                         : block.has_foreign_streams ? first_foreign_stream(device, arguments)
                                                     : *device.default_stream();
+  if (Recording* recording = stream.recording()) [[unlikely]] {
+    if (may_wait == Wait::no) return false;  // So that a binding can keep its own objects.
+    recording->keep(state);
+    recording->use(kernel->turns);
+  }
   if (block.has_foreign_streams) {
     for_each_other_foreign_stream(stream, arguments, [&](auto& other) { order(other, stream); });
   }
@@ -147,9 +185,7 @@ bool launch(KernelState& state, const LaunchConfig& config, Arguments arguments,
   }
 
   if (block.has_host_arrays) {
-    Staging staging(kernel->plan, arguments, stream, block);
-    enqueue(*kernel, config, stream, block, may_wait);
-    staging.finish();
+    launch_with_host_arrays(*kernel, config, arguments, stream, block);
     return true;
   }
   if (!enqueue(*kernel, config, stream, block, may_wait)) return false;
@@ -183,25 +219,21 @@ std::int64_t blocks_for(std::int64_t threads, std::int64_t block) {
 
 }  // namespace
 
-void launch_in_turn(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
-                    ParameterBlock& block) {
-  if (kernel.admit(config)) enqueue(kernel, config, stream, block, Wait::yes);
-}
-
 }  // namespace detail
 
 Kernel Launcher::kernel() const { return Kernel(kernel_); }
 
 void Launcher::launch(std::span<const detail::Argument> arguments) const {
-  detail::launch(*kernel_, config_, arguments, Wait::yes);
+  detail::launch(kernel_, config_, arguments, Wait::yes);
 }
 
 bool Launcher::launch_without_waiting(std::span<const detail::Argument> arguments) const {
-  return detail::launch(*kernel_, config_, arguments, Wait::no);
+  return detail::launch(kernel_, config_, arguments, Wait::no);
 }
 
 void detail::launch_packed(const LoadedKernel& kernel, const LaunchConfig& config,
                            StreamState& stream, ParameterBlock& block) {
+  if (Recording* recording = stream.recording()) recording->keep(kernel.image());
   if (kernel.admit(config)) enqueue(kernel, config, stream, block, Wait::yes);
 }
 

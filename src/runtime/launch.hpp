@@ -20,10 +20,6 @@ inline driver::Status launch_plainly(const LoadedKernel& kernel, const LaunchCon
                                   size != 0 ? extra.data() : nullptr);
 }
 
-/// For a kernel whose variables must be kept in step with those of a template's instance.
-void launch_in_turn(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
-                    ParameterBlock& block);
-
 /// Queues a kernel whose caller has filled in the block and ordered the stream with the arrays.
 void launch_packed(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,
                    ParameterBlock& block);

@@ -28,6 +28,8 @@ class LoadedKernel {
   std::vector<MirroredVariable> mirrored;
   std::unique_ptr<const LoadedKernel> older;  ///< The same kernel on another device.
 
+  const std::shared_ptr<const LoadedImage>& image() const { return image_; }
+
   /// Throws LaunchError if the device cannot run this shape, and opts into large shared memory.
   /// Gives false if the grid is empty.
   bool admit(const LaunchConfig& config) const;

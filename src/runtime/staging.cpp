@@ -4,67 +4,153 @@
 #include <cstring>
 
 #include "cukiln/error.hpp"
+#include "runtime/transfer.hpp"
 
 namespace cukiln::detail {
+namespace {
 
-Staging::Staging(const PackingPlan& plan, std::span<const Argument> arguments, StreamState& stream,
-                 ParameterBlock& block)
-    : stream_(stream) {
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Slot& slot = plan.slots()[i];
-    const auto* array = std::get_if<ArrayView>(&arguments[i]);
-    if (array == nullptr || array->place != on_host || !slot.takes_addresses()) continue;
-    arrays_.push_back({array->address, array->address + array->bytes(), &slot,
-                       array->direction != Direction::out, is_copied_back(slot, *array)});
+using driver::Address;
+using driver::Status;
+using HostArray = Staging::HostArray;
+
+void* host_start(const HostArray& array) { return reinterpret_cast<void*>(array.begin); }
+std::size_t bytes_of(const HostArray& array) { return array.end - array.begin; }
+
+}  // namespace
+
+/// Arrays whose distances are fixed. They are placed to suit the strictest pointer.
+struct Staging::Group {
+  std::span<HostArray*> arrays;
+  std::uint64_t end;
+
+  std::uint64_t begin() const { return arrays.front()->begin; }
+
+  std::uint64_t padding() const {
+    const HostArray& strictest = **std::ranges::max_element(arrays, {}, &HostArray::alignment);
+    return (begin() - strictest.begin) & (strictest.alignment - 1);
   }
-  std::ranges::sort(arrays_, {}, &HostArray::begin);
 
-  for (auto first = arrays_.begin(); first != arrays_.end();) {
-    std::uint64_t end = first->end;
-    auto last = first + 1;
-    for (; last != arrays_.end() && last->begin < end; ++last) end = std::max(end, last->end);
-    stage_overlapping({first, last}, end);
-    first = last;
+  std::uint64_t bytes() const { return padding() + end - begin(); }
+
+  /// Kernels count on the alignment of an allocation, whatever their parameters say.
+  std::uint64_t bytes_in_parcel() const {
+    constexpr std::uint64_t alignment = 256;
+    return (bytes() + alignment - 1) / alignment * alignment;
   }
-  for (const HostArray& array : arrays_) {
-    std::memcpy(&block.bytes[array.slot->offset], &array.on_device, sizeof array.on_device);
+
+  /// In this order, all that goes in is adjacent, and so is all that comes back.
+  int rank() const {
+    if (std::ranges::none_of(arrays, &HostArray::comes_back)) return 0;
+    return std::ranges::any_of(arrays, &HostArray::goes_in) ? 1 : 2;
   }
-}
 
-void Staging::stage_overlapping(std::span<HostArray> group, std::uint64_t end) {
-  // Their distances are fixed, so the copy is placed to suit the strictest pointer.
-  const std::uint64_t begin = group.front().begin;
-  const HostArray& strictest = *std::ranges::max_element(
-      group, {}, [](const HostArray& array) { return array.slot->type.alignment; });
-  const std::uint64_t padding = (begin - strictest.begin) & (strictest.slot->type.alignment - 1);
-  const Buffer& buffer = buffers_.emplace_back(stream_, padding + end - begin);
-
-  DeviceState& device = stream_.device;
-  for (HostArray& array : group) {
-    array.on_device = buffer.address() + padding + (array.begin - begin);
-    if ((array.on_device & (array.slot->type.alignment - 1)) != 0) {
+  void place_at(Address start) const {
+    start += padding();
+    for (HostArray* array : arrays) {
+      array->on_device = start + (array->begin - begin());
+      if ((array->on_device & (array->alignment - 1)) == 0) continue;
       throw ArgumentError(
           "host arrays overlap at a distance that breaks a parameter's alignment. Pass a copy of "
           "one of them.");
     }
-    if (!array.goes_in || array.begin == array.end) continue;
-    device.check(device.api.upload(array.on_device, reinterpret_cast<const void*>(array.begin),
-                                   array.end - array.begin, stream_.handle),
-                 "copying an argument to the device");
   }
-  stream_.mark_if_borrowed();
+};
+
+Staging::Staging(StreamState& stream, std::vector<HostArray> arrays, Overlaps overlaps)
+    : stream_(stream), arrays_(std::move(arrays)) {
+  std::vector<HostArray*> by_address;
+  by_address.reserve(arrays_.size());
+  for (HostArray& array : arrays_) by_address.push_back(&array);
+  std::ranges::sort(by_address, {}, &HostArray::begin);
+
+  std::vector<Group> small;
+  std::size_t room = stream.device.checks_bounds ? 0 : parcel_capacity;
+  for (auto first = by_address.begin(); first != by_address.end();) {
+    std::uint64_t end = (*first)->end;
+    auto last = first + 1;
+    for (; overlaps == Overlaps::kept && last != by_address.end() && (*last)->begin < end; ++last) {
+      end = std::max(end, (*last)->end);
+    }
+    const Group group{{first, last}, end};
+    if (const std::uint64_t bytes = group.bytes_in_parcel(); bytes != 0 && bytes <= room) {
+      room -= bytes;
+      small.push_back(group);
+    } else {
+      group.place_at(buffers_.emplace_back(stream_, group.bytes()).address());
+    }
+    first = last;
+  }
+  place_in_parcel(small);
 }
 
-void Staging::finish() {
-  DeviceState& device = stream_.device;
-  for (const HostArray& array : arrays_) {
-    if (!array.comes_back || array.begin == array.end) continue;
-    device.check(device.api.download(reinterpret_cast<void*>(array.begin), array.on_device,
-                                     array.end - array.begin, stream_.handle),
-                 "copying an argument back");
+Staging::~Staging() = default;
+
+void Staging::place_in_parcel(std::span<Group> groups) {
+  if (groups.empty()) return;
+  std::ranges::sort(groups, {}, &Group::rank);
+  std::size_t bytes = 0;
+  for (const Group& group : groups) bytes += group.bytes_in_parcel();
+  parcel_on_host_.resize(bytes);
+  Address next = parcel_.emplace(stream_, bytes).address();
+  for (const Group& group : groups) {
+    group.place_at(next);
+    next += group.bytes_in_parcel();
   }
+}
+
+std::optional<std::size_t> Staging::offset_in_parcel(const HostArray& array) const {
+  if (!parcel_) return std::nullopt;
+  const std::size_t offset = array.on_device - parcel_->address();
+  return offset < parcel_on_host_.size() ? std::optional(offset) : std::nullopt;
+}
+
+Status Staging::start() {
+  Status status = Status::success;
+  const auto send = [&](Address to, const void* from, std::size_t bytes) {
+    if (status == Status::success) status = upload(stream_, to, from, bytes);
+  };
+  std::size_t filled = 0;
+  for (const HostArray& array : arrays_) {
+    if (!array.goes_in || bytes_of(array) == 0) continue;
+    if (const auto offset = offset_in_parcel(array)) {
+      std::memcpy(&parcel_on_host_[*offset], host_start(array), bytes_of(array));
+      filled = std::max(filled, *offset + bytes_of(array));
+    } else {
+      send(array.on_device, host_start(array), bytes_of(array));
+    }
+  }
+  if (parcel_ && filled != 0) send(parcel_->address(), parcel_on_host_.data(), filled);
   stream_.mark_if_borrowed();
-  stream_.finish();
+  return status;
+}
+
+Status Staging::finish() {
+  Status status = Status::success;
+  const auto fetch = [&](void* to, Address from, std::size_t bytes) {
+    if (status == Status::success) status = download(stream_, to, from, bytes);
+  };
+  const std::size_t end = parcel_on_host_.size();
+  std::size_t first = end;
+  for (const HostArray& array : arrays_) {
+    if (!array.comes_back || bytes_of(array) == 0) continue;
+    if (const auto offset = offset_in_parcel(array)) {
+      first = std::min(first, *offset);
+    } else {
+      fetch(host_start(array), array.on_device, bytes_of(array));
+    }
+  }
+  if (parcel_ && first != end) {
+    fetch(&parcel_on_host_[first], parcel_->address() + first, end - first);
+  }
+  if (status == Status::success) status = stream_.device.api.stream_synchronize(stream_.handle);
+  if (status != Status::success) return status;
+
+  for (const HostArray& array : arrays_) {
+    const auto offset = offset_in_parcel(array);
+    if (!array.comes_back || !offset) continue;
+    std::memcpy(host_start(array), &parcel_on_host_[*offset], bytes_of(array));
+  }
+  return status;
 }
 
 }  // namespace cukiln::detail

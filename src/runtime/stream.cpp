@@ -55,18 +55,21 @@ Device Stream::device() const { return Device(state_->device); }
 std::uintptr_t Stream::handle() const { return reinterpret_cast<std::uintptr_t>(state_->handle); }
 
 bool Stream::is_done() const {
+  state_->refuse_if_recording("asking whether its stream is done");
   DeviceState& device = state_->device;
   const ContextScope scope(device);
   return is_ready(device, device.api.stream_query(state_->handle));
 }
 
 void Stream::synchronize() const {
+  state_->refuse_if_recording("a wait for its stream");
   DeviceState& device = state_->device;
   const ContextScope scope(device);
   device.check(device.api.stream_synchronize(state_->handle), "waiting for a stream");
 }
 
 void Stream::wait(const Event& event) const {
+  state_->refuse_if_recording("a wait for an event");
   DeviceState& device = state_->device;
   // One GPU can wait for another, but a driver knows nothing of the other's events.
   if (&device.api != &event.state_->device.api) {
@@ -80,6 +83,7 @@ void Stream::wait(const Event& event) const {
 Event::Event(Device device) : state_(std::make_shared<detail::EventState>(device.state())) {}
 
 void Event::record(const Stream& stream) const {
+  stream.state()->refuse_if_recording("an event");
   DeviceState& device = state_->device;
   require_same_device(device, stream.state()->device, "stream");
   const ContextScope scope(device);

@@ -1,5 +1,8 @@
 #include "runtime/stream_state.hpp"
 
+#include "cukiln/error.hpp"
+#include "support/format.hpp"
+
 namespace cukiln::detail {
 
 std::shared_ptr<StreamState> StreamState::make_default(DeviceState& device) {
@@ -35,6 +38,10 @@ StreamState::~StreamState() {
   });
 }
 
+void StreamState::refuse_to_record(const char* what) {
+  fail<LaunchError>("a graph cannot record {}. Do that before or after the recording.", what);
+}
+
 void StreamState::mark() {
   std::call_once(mark_created_, [&] {
     device.check(device.api.event_create(&mark_, driver::event_disable_timing),
@@ -52,12 +59,14 @@ void StreamState::wait_for(StreamState& other) {
   // A blocking stream follows the legacy one anyway, and an event there would wait for all the
   // others. The reverse is as needless, but it makes a fault in `other` this stream's as well.
   if (this == &other || (kind_ == Kind::blocking && other.kind_ == Kind::legacy)) return;
+  if (recording() != nullptr || other.recording() != nullptr) return;  // Nothing runs there yet.
   if (driver::Event event = other.latest_mark()) {
     device.check(device.api.stream_wait(handle, event, 0), "ordering two streams");
   }
 }
 
 void StreamState::finish() {
+  refuse_if_recording("a wait for its stream");
   if (!is_borrowed()) {
     device.check(device.api.stream_synchronize(handle), "waiting for a stream");
   } else if (mark_ != nullptr) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -7,6 +8,8 @@
 #include "runtime/device_state.hpp"
 
 namespace cukiln::detail {
+
+class Recording;
 
 /// A stream, and the means to order others after it. Calls need the device's context.
 ///
@@ -25,6 +28,17 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   BlockCache spare_blocks;
 
   bool is_borrowed() const { return kind_ == Kind::borrowed; }
+
+  /// Null unless the stream is recording a graph, in place of running its work.
+  Recording* recording() const { return recording_.load(std::memory_order_relaxed); }
+  void record_into(Recording* recording) { recording_ = recording; }
+
+  /// Throws LaunchError. `what` completes "a graph cannot record ...".
+  void refuse_if_recording(const char* what) const {
+    if (recording() != nullptr) [[unlikely]] {
+      refuse_to_record(what);
+    }
+  }
 
   /// To be called after queueing work on our memory, and before waiting for a stream that another
   /// library has just named.
@@ -46,10 +60,12 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   StreamState(DeviceState& device, driver::Stream handle, Kind kind)
       : device(device), handle(handle), kind_(kind) {}
   static std::shared_ptr<StreamState> create(DeviceState& device, Kind kind);
+  [[noreturn]] static void refuse_to_record(const char* what);
   void mark();
   driver::Event latest_mark();
 
   Kind kind_;
+  std::atomic<Recording*> recording_ = nullptr;
   std::once_flag mark_created_;
   driver::Event mark_ = nullptr;
 };

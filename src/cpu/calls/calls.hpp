@@ -18,6 +18,7 @@ void add_sharing_calls(driver::Table& table);
 void add_stream_calls(driver::Table& table);
 void add_module_calls(driver::Table& table);
 void add_launch_calls(driver::Table& table);
+void add_graph_calls(driver::Table& table);
 
 /// From no preference to an equal split. There is no cache to split, so each is only a hint.
 inline bool is_cache_config(int config) { return config >= 0 && config <= 3; }

@@ -35,6 +35,7 @@ void context_pop(driver::Context* context) {
 }
 
 void context_synchronize() {
+  caller::device().captures.require_none();
   Scheduler& scheduler = caller::device().scheduler;
   scheduler.synchronize(scheduler.frontier());
 }

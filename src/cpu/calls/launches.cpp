@@ -4,21 +4,27 @@
 namespace cukiln::cpu {
 namespace {
 
-void queue(const std::shared_ptr<Function>& function, LaunchShape shape, driver::Stream on,
-           std::vector<std::byte> arguments) {
+void submit(const std::shared_ptr<Function>& function, LaunchShape shape,
+            const std::shared_ptr<Stream>& stream, std::vector<std::byte> arguments) {
   Device& device = caller::device();
   shape.checks = wants_checks();
   shape.multiprocessors = device.processors;
   shape.number = ++device.launches;
   shape.stop = device.scheduler.stop_token();
-  device.scheduler.submit(caller::stream(on), WhenFull::wait,
-                          [&device, function, shape, arguments = std::move(arguments)] {
-                            const auto parallel = [&](unsigned helpers,
-                                                      const std::function<void()>& work) {
-                              device.helpers.run(helpers, work);
-                            };
-                            return function->kernel().run(shape, arguments, parallel);
-                          });
+  device.scheduler.submit(
+      stream, WhenFull::wait, [&device, function, shape, arguments = std::move(arguments)] {
+        const auto parallel = [&](unsigned helpers, const std::function<void()>& work) {
+          device.helpers.run(helpers, work);
+        };
+        return function->kernel().run(shape, arguments, parallel);
+      });
+}
+
+void queue(const std::shared_ptr<Function>& function, const LaunchShape& shape, driver::Stream on,
+           std::vector<std::byte> arguments) {
+  caller::queue(on, [function, shape, arguments = std::move(arguments)](const auto& stream) {
+    submit(function, shape, stream, arguments);
+  });
 }
 
 void launch(driver::Function handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,

@@ -72,6 +72,14 @@ Description describe(Status status) {
     case launch_failed: return {"CUDA_ERROR_LAUNCH_FAILED", "unspecified launch failure"};
     case cooperative_launch_too_large:
       return {"CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE", "too many blocks in cooperative launch"};
+    case illegal_state:
+      return {"CUDA_ERROR_ILLEGAL_STATE", "the operation cannot be performed in the present state"};
+    case capture_unsupported:
+      return {"CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED",
+              "operation not permitted when stream is capturing"};
+    case capture_invalidated:
+      return {"CUDA_ERROR_STREAM_CAPTURE_INVALIDATED",
+              "operation failed due to a previous error during capture"};
     case not_supported: return {"CUDA_ERROR_NOT_SUPPORTED", "operation not supported"};
     case timeout: return {"CUDA_ERROR_TIMEOUT", "wait operation timed out"};
     case unknown: return {"CUDA_ERROR_UNKNOWN", "unknown error"};

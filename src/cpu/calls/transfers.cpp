@@ -109,19 +109,26 @@ void transfer(const Endpoint& to, Endpoint from, const Box& box,
   }
 }
 
+/// The ends are looked up only if there is something to copy.
+template <class To, class From>
+void queue_range(Endpoint (*find_to)(To, std::size_t), To to,
+                 Endpoint (*find_from)(From, std::size_t), From from, std::size_t bytes,
+                 driver::Stream on) {
+  if (bytes == 0) return caller::queue(on, [](const auto&) {});
+  caller::queue(on, [target = find_to(to, bytes), source = find_from(from, bytes),
+                     bytes](const auto& stream) { transfer(target, source, {bytes}, stream); });
+}
+
 void upload(Address to, const void* from, std::size_t bytes, driver::Stream on) {
-  const auto stream = caller::stream(on);
-  if (bytes != 0) transfer(on_device(to, bytes), on_host(from, bytes), {bytes}, stream);
+  queue_range(on_device, to, on_host, from, bytes, on);
 }
 
 void download(void* to, Address from, std::size_t bytes, driver::Stream on) {
-  const auto stream = caller::stream(on);
-  if (bytes != 0) transfer(on_host(to, bytes), on_device(from, bytes), {bytes}, stream);
+  queue_range(on_host, static_cast<const void*>(to), on_device, from, bytes, on);
 }
 
 void copy(Address to, Address from, std::size_t bytes, driver::Stream on) {
-  const auto stream = caller::stream(on);
-  if (bytes != 0) transfer(on_device(to, bytes), on_device(from, bytes), {bytes}, stream);
+  queue_range(on_device, to, on_device, from, bytes, on);
 }
 
 /// `given`, or if that is 0, the least that holds `count` from `start` on.
@@ -176,19 +183,21 @@ void copy_box(const BoxCopy* copy, driver::Stream on) {
 template <class Value>
 void fill_rows(Address to, std::size_t pitch, Value value, std::size_t width, std::size_t rows,
                driver::Stream on) {
-  const auto stream = caller::stream(on);
   const Box box{multiply_add(width, sizeof(Value)), rows};
-  if (box.is_empty()) return;
+  if (box.is_empty()) return caller::queue(on, [](const auto&) {});
   require(to % sizeof(Value) == 0);
   require(rows == 1 || (pitch >= box.width && pitch % sizeof(Value) == 0));
   const Endpoint target = on_device(to, {to, pitch}, box);
-  caller::device().scheduler.submit(stream, WhenFull::wait, [target, value, box] {
+  const Work work = [target, value, box] {
     for (std::size_t y = 0; y < box.rows; ++y) {
       const Address row = target.row(y, 0);
       std::fill_n(static_cast<Value*>(pointer_to(row)), box.width / sizeof(Value), value);
       if (target.shadow != nullptr) target.shadow->mark(row, box.width);
     }
     return std::nullopt;
+  };
+  caller::queue(on, [work](const auto& stream) {
+    caller::device().scheduler.submit(stream, WhenFull::wait, work);
   });
 }
 

@@ -346,3 +346,10 @@ def test_layout_helpers():
         assert flags.f_contiguous == host.flags.f_contiguous
     assert layouts.get_common_dtype(ROW, 1e300) == np.float32
     assert layouts.get_common_dtype(ROW, np.complex128(1), allow_double=False) == np.complex64
+
+
+def test_cukiln_shares_a_gpu_array(saxpy):
+    x = gpuarray.to_gpu(np.float32([1, 2]))
+    cukiln.asarray(x)[0] = 5
+    saxpy[1, 2](2, x, x, 2)
+    assert x.get().tolist() == [15, 6]

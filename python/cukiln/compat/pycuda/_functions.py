@@ -18,7 +18,20 @@ class ArgumentHandler:
 
     def __init__(self, ary: Any) -> None:
         self.array = ary
-        self.dev_alloc: DeviceAllocation | None = None
+        # A small array's first launch leaves its address in a parcel, and the parcel's owner.
+        self._memory: DeviceAllocation | tuple[int, object] | None = None
+
+    @property
+    def dev_alloc(self) -> DeviceAllocation | None:
+        if isinstance(self._memory, tuple):
+            self._parcel, own = self._memory, mem_alloc(self.array.nbytes)
+            _native.copy("cuMemcpyDtoD", None, True, own, self._parcel[0], self.array.nbytes)
+            self._memory = own
+        return self._memory
+
+    @dev_alloc.setter
+    def dev_alloc(self, memory: DeviceAllocation | None) -> None:
+        self._memory = memory
 
     def get_device_alloc(self) -> DeviceAllocation:
         if self.dev_alloc is None:
@@ -51,7 +64,7 @@ class InOut(In, Out):
     pass
 
 
-_native.set_handler_class(ArgumentHandler)
+_native.set_handler_classes(ArgumentHandler, In, Out, InOut)
 
 
 def _format_for(kind: object) -> str:

@@ -5,18 +5,18 @@
 #include <functional>
 #include <mutex>
 
-namespace cukiln::cpu {
+namespace cukiln {
 
 /// Starts a thread that is fit to run kernels. Nobody joins it, so it never holds up an exit.
 void start_worker(std::function<void()> body);
 
-/// Threads, started on demand, that all of a device's streams share to spread a grid's blocks.
+/// Threads, started on demand, that callers share to spread their work.
 class HelperPool {
  public:
   explicit HelperPool(unsigned most_threads) : unstarted_(most_threads) {}
 
   /// Calls `work`, which must not throw, here and on as many as `helpers` threads that come free
-  /// meanwhile. It never waits for a busy helper, so one stream cannot stall another.
+  /// meanwhile. It never waits for a busy helper, so one caller cannot stall another.
   void run(unsigned helpers, const std::function<void()>& work);
 
  private:
@@ -37,4 +37,4 @@ class HelperPool {
   unsigned started_ = 0;
 };
 
-}  // namespace cukiln::cpu
+}  // namespace cukiln

@@ -1,10 +1,10 @@
-#include "cpu/workers.hpp"
+#include "support/workers.hpp"
 
 #include <cfenv>
 #include <system_error>
 #include <thread>
 
-namespace cukiln::cpu {
+namespace cukiln {
 
 void start_worker(std::function<void()> body) {
   std::thread([body = std::move(body)] {
@@ -54,4 +54,4 @@ void HelperPool::serve() {
   }
 }
 
-}  // namespace cukiln::cpu
+}  // namespace cukiln
