@@ -88,7 +88,9 @@ def test_compute_sanitizer_finds_nothing():
         use()
 
     def failure(tool):
-        command = [sanitizer, "--tool", tool, "--error-exitcode", "1", sys.executable, __file__]
+        # A kernel's parameters are counted by asking the driver for one too many.
+        flags = ["--error-exitcode", "1", "--report-api-errors", "no", "--show-backtrace", "device"]
+        command = [sanitizer, "--tool", tool, *flags, sys.executable, __file__]
         result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
         return f"{tool}: {result.stdout[:4000]}{result.stderr}" if result.returncode else ""
 
