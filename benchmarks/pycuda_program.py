@@ -69,7 +69,8 @@ def round_trip() -> Callable[[], None]:
     scale, (a, b, c), n = workload.new_scale(), workload.new_arrays(), np.int32(COUNT)
     kernel = compile_kernel(scale)
 
-    def launch() -> None:
+    # With no other allocation alive, each of PyCUDA's calls would map and unmap a page.
+    def launch(_held: object = driver.mem_alloc(1)) -> None:  # noqa: B008
         kernel(driver.In(a), driver.In(b), driver.Out(c), n, block=(BLOCK, 1, 1), grid=(GRID, 1))
 
     launch()

@@ -21,12 +21,12 @@ def _verdict(row: Row, target: Target) -> str:
 
 
 def as_text(row: Row) -> str:
-    lines = [row.title, f"  {'':30}{'median':>12}{'quartiles':>26}{'ratio':>9}"]
+    lines = [row.title, f"  {'':30}{'median':>13}{'quartiles':>30}{'ratio':>9}"]
     for name, samples in row.results.samples.items():
         low, median, high = statistics.quantiles(samples, method="inclusive")
         spread = f"{_quantity(row, low)} to {_quantity(row, high)}"
         ratio = f"{median / row.reference:.2f}" if row.reference else ""
-        lines.append(f"  {name:30}{_quantity(row, median):>12}{spread:>26}{ratio:>9}")
+        lines.append(f"  {name:30}{_quantity(row, median):>13}{spread:>30}{ratio:>9}")
     lines += (f"  {name:30}skipped: {why}" for name, why in row.results.skipped.items())
     lines += (f"  {name:30}FAILED: {why}" for name, why in row.results.failed.items())
     for target in row.targets:

@@ -22,7 +22,8 @@ using compat::Routine;
 using compat::Table;
 
 struct PyFunction {
-  nb::object module;  ///< First, so that it is the last to go: it unloads without the GIL.
+  vectorcallfunc call;
+  nb::object module;  ///< Early, so that it is the last to go: it unloads without the GIL.
   compat::Function function;
   compat::Warn warn;
 
@@ -99,40 +100,53 @@ class ChosenStream {
 struct Settings {
   LaunchConfig config{1, 1};
   PyObject* stream = Py_None;
+  bool has_block = false;
   bool is_timed = false;
 };
 
-[[noreturn]] void refuse_keywords(PyObject* given) {
+[[noreturn]] void refuse_keywords(PyObject* names) {
   std::vector<std::string> unknown;
-  for (const nb::handle key : nb::handle(given)) {
+  for (const nb::handle key : nb::handle(names)) {
     std::string name = nb::str(key).c_str();
     if (!is_one_of(name, "block grid stream shared texrefs time_kernel")) unknown.push_back(name);
   }
-  if (unknown.empty()) raise_builtin(PyExc_ValueError, "must specify block size");
   raise_builtin(PyExc_ValueError, format("extra keyword arguments: {}", join(unknown, ",")));
 }
 
-Settings read_settings(PyObject* given) {
-  if (given == nullptr) raise_builtin(PyExc_ValueError, "must specify block size");
-  Py_ssize_t unread = PyDict_GET_SIZE(given);
-  const auto take = [&](PyObject* keyword) -> PyObject* {
-    PyObject* value = unread != 0 ? PyDict_GetItem(given, keyword) : nullptr;
-    unread -= value != nullptr ? 1 : 0;
-    return value != Py_None ? value : nullptr;
-  };
-  Settings settings;
-  PyObject* block = take(keywords->block);
-  if (block != nullptr) settings.config.block = to_extents("block", block);
-  if (PyObject* grid = take(keywords->grid)) settings.config.grid = to_extents("grid", grid);
-  if (PyObject* stream = take(keywords->stream)) settings.stream = stream;
-  if (PyObject* shared = take(keywords->shared)) {
-    settings.config.shared_bytes = to_integer("shared", shared);
-  }
-  if (PyObject* timed = take(keywords->time_kernel)) settings.is_timed = PyObject_Not(timed) == 0;
-  if (PyObject* textures = take(keywords->texrefs); textures != nullptr && nb::len(textures) != 0) {
+/// Gives false if `name` is not one of the interned keywords.
+bool read_setting(PyObject* name, PyObject* value, Settings& settings) {
+  const bool is_given = value != Py_None;
+  if (name == keywords->block) {
+    settings.has_block = is_given;
+    if (is_given) settings.config.block = to_extents("block", value);
+  } else if (name == keywords->grid) {
+    if (is_given) settings.config.grid = to_extents("grid", value);
+  } else if (name == keywords->stream) {
+    settings.stream = value;
+  } else if (name == keywords->shared) {
+    if (is_given) settings.config.shared_bytes = to_integer("shared", value);
+  } else if (name == keywords->time_kernel) {
+    settings.is_timed = PyObject_Not(value) == 0;
+  } else if (name != keywords->texrefs) {
+    return false;
+  } else if (is_given && nb::len(value) != 0) {
     nb::module_::import_("cukiln.compat.pycuda._dead").attr("refuse_reference")("texrefs");
   }
-  if (block == nullptr || unread != 0) refuse_keywords(given);
+  return true;
+}
+
+nb::object interned(nb::handle name) {
+  return nb::steal(PyUnicode_InternFromString(nb::str(name).c_str()));
+}
+
+Settings read_settings(PyObject* names, PyObject* const* values) {
+  Settings settings;
+  for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+    PyObject* name = PyTuple_GET_ITEM(names, i);
+    if (read_setting(name, values[i], settings)) continue;
+    if (!read_setting(interned(name).ptr(), values[i], settings)) refuse_keywords(names);
+  }
+  if (!settings.has_block) raise_builtin(PyExc_ValueError, "must specify block size");
   return settings;
 }
 
@@ -164,15 +178,15 @@ nb::object call_and_wait(PyFunction& owner, const Settings& settings, const Stre
   return settings.is_timed ? nb::cast(taken.count()) : nb::none();
 }
 
-PyObject* call(PyObject* self, PyObject* objects, PyObject* given) {
+PyObject* call(PyObject* self, PyObject* const* objects, std::size_t flagged_count,
+               PyObject* names) {
   return guarded([&] {
     PyFunction& owner = function_of(self);
     compat::Function& function = owner.function;
-    const Settings settings = read_settings(given);
+    const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
+    const Settings settings = read_settings(names, objects + count);
     const ChosenStream stream(settings.stream);
-    CallArguments arguments(
-        {PySequence_Fast_ITEMS(objects), static_cast<std::size_t>(PyTuple_GET_SIZE(objects))},
-        function.device());
+    CallArguments arguments({objects, objects + count}, function.device());
     if (settings.is_timed || !arguments.handlers().empty()) [[unlikely]] {
       return taking_gil(
           [&] { return call_and_wait(owner, settings, stream.get(), arguments).release().ptr(); });
@@ -222,7 +236,7 @@ PyObject* call_prepared(PyObject* object, PyObject* const* objects, Py_ssize_t c
 void construct(PyFunction* self, nb::pointer_and_handle<PyModule> module, const std::string& name,
                Device device, const nb::callable& warn) {
   new (self)
-      PyFunction{nb::borrow(module.h),
+      PyFunction{call, nb::borrow(module.h),
                  without_gil([&] { return compat::Function(module.p->module, name, device); }),
                  [warn](const std::string& message) { warn(message); }};
 }
@@ -244,6 +258,15 @@ void set_cache_config(const PyFunction& self, int config) {
                                                           self.function.handle(), config);
 }
 
+/// Spares each call a tuple and a dictionary. Only an instance shows where nanobind puts our data.
+void enable_vectorcall(nb::handle bound) {
+  const nb::object blank = nb::inst_alloc(bound);
+  auto* type = reinterpret_cast<PyTypeObject*>(bound.ptr());
+  type->tp_vectorcall_offset = reinterpret_cast<char*>(&nb::inst_ptr<PyFunction>(blank)->call) -
+                               reinterpret_cast<char*>(blank.ptr());
+  type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+}
+
 template <class Method>
 PyMethodDef fast_method(const char* name, Method method, const char* doc) {
   return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(method)),
@@ -263,9 +286,10 @@ void bind_functions(nb::module_& module) {
                   "prepared_async_call(grid, block, stream, *args, shared_size=0)"),
       {}};
   static const PyType_Slot slots[] = {
-      {Py_tp_call, reinterpret_cast<void*>(call)}, {Py_tp_methods, methods}, {}};
-  nb::class_<PyFunction>(module, "Function", nb::type_slots(slots))
-      .def("__init__", &construct)
+      {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)}, {Py_tp_methods, methods}, {}};
+  nb::class_<PyFunction> function(module, "Function", nb::type_slots(slots));
+  enable_vectorcall(function);
+  function.def("__init__", &construct)
       .def("get_attribute", &get_attribute)
       .def("set_attribute", &set_attribute)
       .def("set_cache_config", &set_cache_config)

@@ -95,6 +95,7 @@ int driver_version() {
 }
 
 void set_context_flags(Device device, unsigned flags) {
+  flags &= ~driver::context_map_host;
   check(device, "cuCtxCreate", device.state().api.context_set_flags(handle_of(device), flags));
 }
 

@@ -69,6 +69,7 @@ using CudaArray = struct OpaqueCudaArray*;
 inline constexpr std::uintptr_t legacy_stream = 1;
 inline constexpr std::uintptr_t per_thread_stream = 2;
 
+inline constexpr unsigned context_map_host = 8;  ///< Always on, and the primary context refuses it.
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned event_interprocess = 4;
@@ -159,7 +160,12 @@ enum class FunctionAttribute : int {
   cluster_scheduling = 15,
 };
 
-enum class PointerAttribute : int { host_pointer = 4, is_managed = 8, device_ordinal = 9 };
+enum class PointerAttribute : int {
+  memory_type = 2,
+  host_pointer = 4,
+  is_managed = 8,
+  device_ordinal = 9
+};
 enum class PoolAttribute : int { release_threshold = 4 };
 enum class CaptureMode : int { relaxed = 2 };
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
@@ -272,6 +278,8 @@ struct BoxCopy {
     (Address * address, void* pointer, unsigned flags))                                            \
   X(host_flags, cuMemHostGetFlags, (unsigned* flags, void* pointer))                               \
   X(pointer_attribute, cuPointerGetAttribute, (void* value, PointerAttribute which, Address at))   \
+  X(pointer_attributes, cuPointerGetAttributes,                                                    \
+    (unsigned count, PointerAttribute* which, void** values, Address at))                          \
   X(pool_create, cuMemPoolCreate, (Pool * pool, const PoolProperties* properties))                 \
   X(pool_set, cuMemPoolSetAttribute, (Pool pool, PoolAttribute which, void* value))                \
   X(pool_trim, cuMemPoolTrimTo, (Pool pool, std::size_t keep))                                     \

@@ -1,5 +1,7 @@
 #include "runtime/loaded_kernel.hpp"
 
+#include <algorithm>
+
 #include "cukiln/error.hpp"
 #include "support/format.hpp"
 
@@ -8,15 +10,28 @@ namespace {
 
 using driver::FunctionAttribute;
 
-std::vector<ParameterPlace> read_parameters(DeviceState& device, driver::Function function) {
+/// A symbol's types can mislead, as Numba's do: it passes each array as several parameters.
+bool accounts_for(const compiler::Signature& signature, std::span<const ParameterPlace> places) {
+  return signature.parameters &&
+         std::ranges::equal(*signature.parameters, places, [](const auto& declared, auto place) {
+           const compiler::Type& type = declared.type;
+           return place.size ==
+                  (type.is_pointer ? sizeof(Pointer) : std::size_t{type.scalar.size} * type.lanes);
+         });
+}
+
+/// The driver has no count. It refuses the index after the last, but compute-sanitizer reports
+/// that as the program's error, so it is asked only if the signature leaves a doubt.
+std::vector<ParameterPlace> read_parameters(DeviceState& device, driver::Function function,
+                                            const compiler::Signature& signature) {
   std::vector<ParameterPlace> places;
-  for (ParameterPlace place;; places.push_back(place)) {
-    // The driver has no count: it refuses the index after the last.
+  for (ParameterPlace place; !accounts_for(signature, places); places.push_back(place)) {
     const driver::Status status =
         device.api.function_parameter(function, places.size(), &place.offset, &place.size);
     if (status == driver::Status::invalid_value) return places;
     device.check(status, "reading a kernel's parameters");
   }
+  return places;
 }
 
 bool within(Dim3 extents, std::int64_t least, const std::array<std::int64_t, 3>& most) {
@@ -33,7 +48,7 @@ LoadedKernel::LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::S
     : device(image->device),
       signature(std::move(signature)),
       function(image->function(this->signature)),
-      plan(this->signature, read_parameters(device, function), device.place),
+      plan(this->signature, read_parameters(device, function, this->signature), device.place),
       max_threads(attribute(FunctionAttribute::max_threads_per_block)),
       turns(turns),
       image_(std::move(image)),

@@ -37,9 +37,12 @@ Pipeline* pipeline_for(const DeviceState& device, const void* host, Address on_d
 }  // namespace
 
 bool is_pageable(const DeviceState& device, const void* memory) {
-  int ordinal = 0;
-  return device.api.pointer_attribute(&ordinal, driver::PointerAttribute::device_ordinal,
-                                      reinterpret_cast<Address>(memory)) != Status::success;
+  // The call for one attribute would fail here, which compute-sanitizer reports as an error.
+  auto which = driver::PointerAttribute::memory_type;
+  int type = 0;
+  void* value = &type;
+  device.api.pointer_attributes(1, &which, &value, reinterpret_cast<Address>(memory));
+  return type == 0;
 }
 
 Status upload(StreamState& stream, Address to, const void* from, std::size_t bytes) {

@@ -22,6 +22,19 @@ TEST_P(DriverConformance, AllocationsAreAlignedAndKnowTheirDevice) {
             Status::invalid_value);
 }
 
+TEST_P(DriverConformance, PageableMemoryHasNoType) {
+  const auto type_of = [&](Address address) {
+    PointerAttribute which = PointerAttribute::memory_type;
+    int type = -1;
+    void* value = &type;
+    EXPECT_OK(api.pointer_attributes(1, &which, &value, address));
+    return type;
+  };
+  EXPECT_EQ(type_of(on_device({0})), static_cast<int>(MemoryType::device));
+  EXPECT_EQ(type_of(reinterpret_cast<Address>(pinned(1))), static_cast<int>(MemoryType::host));
+  EXPECT_EQ(type_of(reinterpret_cast<Address>(this)), 0);
+}
+
 TEST_P(DriverConformance, RefusesToAllocateNothingOrTooMuch) {
   std::size_t free = 0;
   std::size_t total = 0;

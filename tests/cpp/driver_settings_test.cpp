@@ -90,6 +90,7 @@ TEST_P(DriverConformance, TakesHintsAndRefusesNonsense) {
 
   EXPECT_OK(api.context_set_flags(device, 0));
   EXPECT_EQ(api.context_set_flags(device, 1U << 20), Status::invalid_value);
+  EXPECT_EQ(api.context_set_flags(device, context_map_host), Status::invalid_value);
   EXPECT_OK(api.profiler_start());
   EXPECT_OK(api.profiler_stop());
 }

@@ -42,7 +42,7 @@ void context_synchronize() {
 
 // Every wait here blocks and all host memory is mapped, so no flag changes anything.
 void context_set_flags(int device, unsigned flags) {
-  constexpr unsigned known = 0xFF;
+  constexpr unsigned known = 0xFF & ~driver::context_map_host;
   constexpr unsigned ways_to_wait = 0b111;
   device_at(device);
   require((flags & ~known) == 0 && std::popcount(flags & ways_to_wait) <= 1);

@@ -150,6 +150,21 @@ void pointer_attribute(void* value, driver::PointerAttribute which, Address at) 
   throw Refusal(Status::invalid_value);
 }
 
+// Unlike the call above, this one succeeds on memory that it does not know, and gives 0.
+void pointer_attributes(unsigned count, driver::PointerAttribute* which, void** values,
+                        Address at) {
+  require(count == 1 && pointee(which) == driver::PointerAttribute::memory_type,
+          Status::not_supported);
+  int& type = pointee(static_cast<int*>(pointee(values)));
+  type = 0;
+  for (const Device* device : devices()) {
+    const std::optional<Region> region = device->memory.find(at);
+    if (!region) continue;
+    const bool is_host = region->kind == Kind::pinned || region->kind == Kind::registered;
+    type = static_cast<int>(is_host ? driver::MemoryType::host : driver::MemoryType::device);
+  }
+}
+
 void pool_create(driver::Pool* pool, const driver::PoolProperties* properties) {
   constexpr driver::PoolProperties usual;
   require(pool != nullptr && pointee(properties).allocation_type == usual.allocation_type &&
@@ -227,6 +242,7 @@ void add_memory_calls(driver::Table& table) {
   table.host_device_address = entry<host_device_address>;
   table.host_flags = entry<host_flags>;
   table.pointer_attribute = entry<pointer_attribute>;
+  table.pointer_attributes = entry<pointer_attributes>;
   table.pool_create = entry<pool_create>;
   table.pool_set = entry<pool_set>;
   table.pool_trim = entry<pool_trim>;

@@ -14,7 +14,7 @@ constexpr const char* ptx = R"(
   .version 7.0
   .target sm_70
   .address_size 64
-  .visible .func (.param .f32 out) offset() { st.param.f32 [out], 0f3F000000; ret; })";
+  .visible .func (.param .b32 out) offset() { st.param.f32 [out], 0f3F000000; ret; })";
 
 TEST(Link, GivesEachSourceTheSharedOptionsAndItsOwn) {
   const cukiln::LinkInput scaled("__device__ float scaled(float x) { return N * FACTOR * x; }",
