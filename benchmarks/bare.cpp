@@ -2,6 +2,7 @@
 // bare.py loads this into the benchmark's own process. Each function returns 0, or an error code.
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -55,6 +56,15 @@ Status launch_with_extra(Function kernel, unsigned grid, unsigned block, std::sp
     if (status != Status::success) return status;
   }
   return Status::success;
+}
+
+template <class Copy>
+int time_until_done(Copy copy, double& seconds) {
+  const auto start = std::chrono::steady_clock::now();
+  Status status = copy();
+  if (status == Status::success) status = api().stream_synchronize(nullptr);
+  seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return static_cast<int>(status);
 }
 
 }  // namespace
@@ -132,15 +142,12 @@ int bare_replay(Executable executable) {
   return static_cast<int>(api().graph_launch(executable, nullptr));
 }
 
-int bare_upload(Address to, const void* from, std::size_t bytes, bool waits) {
-  const Status status = api().upload(to, from, bytes, nullptr);
-  return static_cast<int>(waits && status == Status::success ? api().stream_synchronize(nullptr)
-                                                             : status);
+int bare_upload(const void* host, Address device, std::size_t bytes, double* seconds) {
+  return time_until_done([&] { return api().upload(device, host, bytes, nullptr); }, *seconds);
 }
 
-int bare_download(void* to, Address from, std::size_t bytes) {
-  const Status status = api().download(to, from, bytes, nullptr);
-  return static_cast<int>(status == Status::success ? api().stream_synchronize(nullptr) : status);
+int bare_download(void* host, Address device, std::size_t bytes, double* seconds) {
+  return time_until_done([&] { return api().download(host, device, bytes, nullptr); }, *seconds);
 }
 
 }  // extern "C"

@@ -90,19 +90,21 @@ def graph(
     return functools.partial(_call, "bare_replay", executable)
 
 
-def copies(
-    array: cukiln.Array, waits_for_uploads: bool = True
-) -> tuple[Callable[[Any], None], Callable[[], Any]]:
-    """Functions that copy a NumPy array to `array`, and `array` to a new NumPy array."""
-    address, size = ctypes.c_uint64(array.address), ctypes.c_size_t(array.nbytes)
-    shape, dtype, view = array.shape, array.dtype, ctypes.c_char.from_buffer
+class Copies:
+    """Between NumPy arrays and `array`. Each is timed in C++, and leaves its time in `seconds`."""
 
-    def upload(host: Any, _owner: object = array) -> None:
-        _call("bare_upload", address, ctypes.byref(view(host)), size, waits_for_uploads)
+    def __init__(self, array: cukiln.Array) -> None:
+        self._array, self.seconds = array, ctypes.c_double()
 
-    def download(_owner: object = array) -> Any:
-        host = np.empty(shape, dtype)
-        _call("bare_download", ctypes.byref(view(host)), address, size)
+    def _copy(self, function: str, host: Any) -> Any:
+        on_host, on_device = ctypes.c_void_p(host.ctypes.data), ctypes.c_uint64(self._array.address)
+        _call(
+            function, on_host, on_device, ctypes.c_size_t(host.nbytes), ctypes.byref(self.seconds)
+        )
         return host
 
-    return upload, download
+    def upload(self, host: Any) -> None:
+        self._copy("bare_upload", host)
+
+    def download(self) -> Any:
+        return self._copy("bare_download", np.empty(self._array.shape, self._array.dtype))

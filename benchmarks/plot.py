@@ -28,7 +28,7 @@ def draw_panel(axes: Any, work: str, rows: dict[str, Any]) -> None:
     }
     for who in times[max(times)]:
         colour = next((c for name, c in COLOURS.items() if who.lower().startswith(name)), None)
-        if colour is None or "," in who or (work == "fused" and who in UNFUSED):
+        if colour is None or "PyCUDA" in who or (work == "fused" and who in UNFUSED):
             continue
         rates = [arrays_moved * size / medians[who] / 1e9 for size, medians in times.items()]
         axes.loglog(list(times), rates, ".-", color=colour, label=who)

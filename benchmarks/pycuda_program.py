@@ -70,7 +70,7 @@ def round_trip() -> Callable[[], None]:
     kernel = compile_kernel(scale)
 
     # With no other allocation alive, each of PyCUDA's calls would map and unmap a page.
-    def launch(_held: object = driver.mem_alloc(1)) -> None:  # noqa: B008
+    def launch(_held: object = driver.mem_alloc(1)) -> None:
         kernel(driver.In(a), driver.In(b), driver.Out(c), n, block=(BLOCK, 1, 1), grid=(GRID, 1))
 
     launch()

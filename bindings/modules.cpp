@@ -96,7 +96,7 @@ PyModule* load_image(nb::handle image) {
 
 /// Source can be one line too, but then it has punctuation that few paths do.
 bool names_a_file(const std::string& text) {
-  if (text.find('\n') != std::string::npos) return false;
+  if (text.empty() || text.find('\n') != std::string::npos) return false;
   std::error_code too_long;
   return text.find_first_of(";{#") == std::string::npos || std::filesystem::exists(text, too_long);
 }

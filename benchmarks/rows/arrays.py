@@ -122,12 +122,15 @@ def measure(name: str, count: int | None = None) -> Row:
         contenders |= {
             who: partial(_until_done, name, count, make, True) for who, make in FUSERS.items()
         }
-        contenders["one pass (a + b)"] = partial(_until_done, "add", count, _cukiln, False)
+        contenders |= {
+            f"one pass: {who}'s a + b": partial(_until_done, "add", count, make, False)
+            for who, make in LIBRARIES.items()
+        }
     results = race(contenders, ROUNDS)
     _expected.cache_clear()
 
     if work.is_fused:
-        limit = results.best("one pass (a + b)")
+        limit = results.best(*(who for who in contenders if who.startswith("one pass")))
         target = Target("cukiln.fuse", "within 10% of one pass", limit and 1.1 * limit)
     else:
         limit = results.best("torch", "CuPy")

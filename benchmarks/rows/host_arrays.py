@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-import bare
 import cukiln
 import libraries
 import workload
@@ -66,14 +65,11 @@ def _histogram(with_plain_copies: bool) -> Callable[[], object]:
         return bins
 
     def plain() -> object:
-        upload(zeros)
+        array.upload(zeros, wait=False)
         launch(array)
-        return download()
+        return array.numpy()
 
-    if with_plain_copies:
-        bare.open_driver()
-        array = cukiln.asarray(zeros)
-        upload, download = bare.copies(array, waits_for_uploads=False)
+    array = cukiln.asarray(zeros)
     work = plain if with_plain_copies else staged
     if not np.array_equal(np.asarray(work()), zeros + blocks):
         raise RuntimeError("the counts are wrong")

@@ -21,6 +21,7 @@ class _Copies:
 
     upload: Callable[[Floats], object]
     download: Callable[[], Any]
+    own_time: Callable[[], float] | None = None
 
 
 def _cukiln(count: int) -> _Copies:
@@ -31,7 +32,8 @@ def _cukiln(count: int) -> _Copies:
 def _driver(count: int) -> _Copies:
     libraries.require_gpu()
     bare.open_driver()
-    return _Copies(*bare.copies(cukiln.empty(count, "float32")))
+    copies = bare.Copies(cukiln.empty(count, "float32"))
+    return _Copies(copies.upload, copies.download, lambda: copies.seconds.value)
 
 
 def _torch(count: int) -> _Copies:
@@ -42,19 +44,14 @@ def _torch(count: int) -> _Copies:
 
 def _cupy(count: int) -> _Copies:
     array = libraries.import_peer("cupy").empty(count, "float32")
-
-    def upload(host: Floats) -> None:
-        array.set(host)
-        cukiln.synchronize()
-
-    return _Copies(upload, array.get)
+    return _Copies(array.set, array.get)
 
 
 def _pycuda_program(library: str, count: int) -> _Copies:
     return _Copies(*pycuda_layer.program_on(library)["copies"](count))
 
 
-PLAIN = "plain driver copy"
+PLAIN = "plain copy, C++"
 Makers = dict[str, Callable[[int], _Copies]]
 PEERS: Makers = {"torch": _torch, "CuPy": _cupy, "PyCUDA": partial(_pycuda_program, "PyCUDA")}
 EVERYONE: Makers = {
@@ -79,8 +76,8 @@ def _sampler(make: Callable[[int], _Copies], direction: str, count: int) -> Samp
 
     def sample() -> float:
         seconds = seconds_for(work)
-        cukiln.synchronize()  # PyCUDA's upload returns before its last bytes have landed.
-        return seconds
+        cukiln.synchronize()  # Some peers' uploads return before their last bytes have landed.
+        return copies.own_time() if copies.own_time else seconds
 
     return sample
 

@@ -165,12 +165,13 @@ Argument CallArguments::convert_integer_field(nb::handle object, Field field) {
   auto* integer = std::get_if<detail::Integer>(&converted);
   const bool is_signed = field.dtype.kind == Kind::integer;
   const std::uint64_t most = UINT64_MAX >> (64 - 8 * field.dtype.size + (is_signed ? 1 : 0));
-  const std::uint64_t most_negative = is_signed ? most + 1 : 0;
+  const std::uint64_t most_negative = is_signed ? most + 1 : field.code == 'P' ? most / 2 + 1 : 0;
   if (integer == nullptr || integer->high != 0 ||
       integer->low > (integer->negative ? most_negative : most)) {
-    fail<FormatError>("'{}' format requires {}{} <= number <= {}", field.code, is_signed ? "-" : "",
-                      most_negative, most);
+    fail<FormatError>("'{}' format requires {}{} <= number <= {}", field.code,
+                      most_negative != 0 ? "-" : "", most_negative, most);
   }
+  if (integer->negative && !is_signed) return Pointer{0 - integer->low};
   integer->dtype = field.dtype;
   return converted;
 }

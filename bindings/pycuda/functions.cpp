@@ -150,8 +150,8 @@ Settings read_settings(PyObject* names, PyObject* const* values) {
   return settings;
 }
 
-void synchronize(Device device) {
-  without_gil([&] { Routine(device, "cuCtxSynchronize")(&Table::context_synchronize); });
+void wait_for(Device device) {
+  without_gil([&] { compat::synchronize(device); });
 }
 
 /// A call with In, Out or InOut among its arguments, or one that is timed.
@@ -169,10 +169,10 @@ nb::object call_and_wait(PyFunction& owner, const Settings& settings, const Stre
                          settings.stream, arguments.span());
   detail::ParameterBlock block;
   function.pack(arguments.span(), {}, owner.warn, block);
-  if (settings.is_timed) synchronize(device);
+  if (settings.is_timed) wait_for(device);
   const auto start = std::chrono::steady_clock::now();
   function.launch(settings.config, stream, arguments.span(), block);
-  if (settings.is_timed) synchronize(device);
+  if (settings.is_timed) wait_for(device);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   handlers.after_launch(device, settings.stream);
   return settings.is_timed ? nb::cast(taken.count()) : nb::none();

@@ -182,7 +182,7 @@ void bind_contexts(nb::module_& module) {
   def_setter(module, "set_cache_config", "cuCtxSetCacheConfig", &Table::context_set_cache_config);
   def_setter(module, "set_shared_config", "cuCtxSetSharedMemConfig",
              &Table::context_set_shared_config);
-  def_setter(module, "synchronize", "cuCtxSynchronize", &Table::context_synchronize);
+  module.def("synchronize", [] { compat::synchronize(compat::current_device()); }, ReleasesGil());
   def_setter(module, "start_profiler", "cuProfilerStart", &Table::profiler_start);
   def_setter(module, "stop_profiler", "cuProfilerStop", &Table::profiler_stop);
 }

@@ -32,6 +32,9 @@ nb::object wait_until(nb::pointer_and_handle<Event> self) {
 
 Stream stream_or_default(nb::handle stream) {
   if (stream.is_none()) return compat::default_stream(compat::current_device());
+  if (PyLong_Check(stream.ptr()))
+    throw ArgumentError(
+        "expected a stream or None, got int. Pass the Stream itself, and not its handle.");
   return to_stream(stream).value();
 }
 

@@ -113,6 +113,7 @@ void Array::upload(const ArrayView& from, Wait wait) const {
   require_writable("upload", *this);
   if (size() == 0) return;
   const auto* host = reinterpret_cast<const std::byte*>(from.address);
+  if (!buffer_->is_host_memory()) require_recordable(*this, host, wait, true);
   if (buffer_->is_host_memory()) {
     const std::vector<std::byte> values(host, host + nbytes());  // They may be this array's own.
     for_each_run(*this, [next = values.data()](std::byte* run, std::size_t bytes) mutable {
@@ -135,6 +136,7 @@ void Array::download(const ArrayView& to, Wait wait) const {
   if (to.read_only) throw ArgumentError("download: the host's array is read-only");
   if (size() == 0) return;
   auto* host = reinterpret_cast<std::byte*>(to.address);
+  if (!buffer_->is_host_memory()) require_recordable(*this, host, wait, false);
   if (buffer_->is_host_memory()) {
     std::vector<std::byte> values;
     for_each_run(*this, [&](const std::byte* run, std::size_t bytes) {

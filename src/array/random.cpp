@@ -83,7 +83,10 @@ struct Generator::State {
   }
 };
 
-Generator::Generator(std::uint64_t seed) : state_(new State{seed}) {}
+Generator::Generator(std::uint64_t seed) {
+  refuse_if_recording("a new random generator");  // Each replay would start it again.
+  state_.reset(new State{seed});
+}
 
 Array Generator::uniform(double low, double high, Shape shape, DType dtype) const {
   require_floats("uniform", dtype);

@@ -99,6 +99,12 @@ std::optional<Device> device_of_driver_context() {
   return device_with_handle(handle);
 }
 
+void synchronize(Device device) {
+  constexpr const char* routine = "cuCtxSynchronize";
+  const Routine in_context(device, routine);
+  check(device, routine, device.state().synchronize());
+}
+
 Stream make_stream(Device device, unsigned flags) {
   constexpr const char* routine = "cuStreamCreate";
   if ((flags & ~driver::stream_non_blocking) != 0) {

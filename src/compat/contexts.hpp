@@ -35,6 +35,9 @@ CUKILN_API Device current_device();
 /// The device whose context some library has made current on this thread.
 CUKILN_API std::optional<Device> device_of_driver_context();
 
+/// As `cuCtxSynchronize`.
+CUKILN_API void synchronize(Device device);
+
 /// A stream with `cuStreamCreate`'s flags.
 CUKILN_API Stream make_stream(Device device, unsigned flags);
 

@@ -73,7 +73,8 @@ bool goes_unconverted(const Slot& slot, const Argument& argument, DType own) {
     const auto* array = std::get_if<ArrayView>(&argument);
     if (array == nullptr)
       return std::holds_alternative<Pointer>(argument) || own.kind == Kind::record;
-    return !is_by_value(*array) || is_whole(array->dtype) || array->dtype.kind == Kind::record;
+    return !is_by_value(*array) ||
+           (array->count == 1 && (is_whole(array->dtype) || array->dtype.kind == Kind::record));
   }
   if (slot.takes != Takes::number || own.kind == Kind::record) return true;
   // The other sign wraps round, and a half's bits go as an integer, as PyCUDA refuses np.float16.
@@ -208,6 +209,10 @@ std::string LenientPacker::describe(std::size_t position, const Argument& argume
     return detail::name_argument(kernel_.signature, position, slot) +
            ": a host array is passed by value, but the kernel takes a pointer. Wrap the array in "
            "In, Out or InOut, or copy it to the device.";
+  }
+  if (array != nullptr && !is_by_value(*array) && slot.takes == Takes::number) {
+    return detail::name_argument(kernel_.signature, position, slot) +
+           ": the kernel takes a number, but got device memory. Pass the number itself.";
   }
   return describe_mismatch({kernel_.signature, position, slot, argument, kernel_.device.place},
                            problem);

@@ -18,8 +18,9 @@ constexpr BuiltInHeader headers[] = {
 /// The first that mentions a name is taken to declare it.
 constexpr std::array implicit_headers = {"stddef.h", "sys/types.h", "limits.h", "float.h",
                                          "stdint.h", "stdlib.h",    "math.h",   "time.h"};
-constexpr std::array implicit_std_headers = {"cstddef",   "cstdint", "cmath",       "cstdlib",
-                                             "algorithm", "limits",  "type_traits", "utility"};
+constexpr std::array implicit_std_headers = {"cstddef",     "cstdint",   "cmath",
+                                             "cstdlib",     "algorithm", "limits",
+                                             "type_traits", "utility",   "iosfwd"};
 
 std::optional<std::string_view> first_mentioning(std::string_view name,
                                                  std::span<const char* const> candidates) {

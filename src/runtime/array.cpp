@@ -33,15 +33,6 @@ void transfer(Buffer& buffer, Wait wait, Copy copy) {
   if (wait == Wait::yes) stream.finish();
 }
 
-void require_recordable(const StreamState& stream, const void* host, Wait wait, const char* copy) {
-  if (stream.recording() == nullptr) return;
-  if (wait == Wait::no && !detail::is_pageable(stream.device, host)) return;
-  fail<LaunchError>(
-      "a graph cannot record {} that waits, or that uses ordinary host memory. Do that before or "
-      "after the recording, or use pinned memory with wait=False.",
-      copy);
-}
-
 }  // namespace
 
 Array::Array(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, bool read_only,
@@ -97,16 +88,31 @@ Array detail::allocate_array(DeviceState& device, Shape shape, DType dtype) {
           std::move(shape), dtype};
 }
 
+void detail::require_recordable(const Array& array, const void* host, Wait wait, bool is_upload) {
+  DeviceState& device = array.buffer()->device();
+  if (current_stream_on(device).recording() == nullptr) return;
+  const ContextScope scope(device);
+  if (is_pageable(device, host)) {
+    fail<LaunchError>(
+        "a graph cannot record {}. Do that before or after the recording, or copy contiguous "
+        "pinned memory with wait=False.",
+        is_upload
+            ? "an upload from ordinary host memory, as of a list or NumPy array among operands"
+            : "a download into ordinary host memory, as in reading an array's values");
+  }
+  if (wait == Wait::no) return;
+  fail<LaunchError>("a graph cannot record {} that waits. Pass wait=False.",
+                    is_upload ? "an upload" : "a download");
+}
+
 void detail::upload_bytes(const Array& array, const void* from, Wait wait) {
   transfer(*array.view().buffer, wait, [&](StreamState& stream) {
-    require_recordable(stream, from, wait, "an upload");
     return upload(stream, array.view().address, from, array.nbytes());
   });
 }
 
 void detail::download_bytes(const Array& array, void* to, Wait wait) {
   transfer(*array.view().buffer, wait, [&](StreamState& stream) {
-    require_recordable(stream, to, wait, "a download");
     return download(stream, to, array.view().address, array.nbytes());
   });
 }

@@ -33,6 +33,9 @@ CUKILN_API Shape dense_strides(const Shape& shape, std::int64_t unit);
 /// `empty`, on any device.
 Array allocate_array(DeviceState& device, Shape shape, DType dtype);
 
+/// Throws LaunchError if this thread is recording a graph, and such a copy cannot be part of one.
+void require_recordable(const Array& array, const void* host, Wait wait, bool is_upload);
+
 // These two take a contiguous array in device memory that is not empty.
 void upload_bytes(const Array& array, const void* from, Wait wait);
 void download_bytes(const Array& array, void* to, Wait wait);

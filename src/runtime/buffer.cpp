@@ -41,9 +41,11 @@ driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
     status = attempt();
   }
   if (status == Status::out_of_memory) {
-    fail<OutOfMemoryError>("{} cannot allocate {}: {} of its {} are free", device.id,
-                           in_units(bytes), in_units(Device(device).free_memory()),
-                           in_units(device.total_memory));
+    const std::uint64_t free = Device(device).free_memory();
+    const bool is_close = in_units(bytes) == in_units(free);
+    fail<OutOfMemoryError>("{} cannot allocate {}: {} of its {} are free{}", device.id,
+                           in_units(bytes), in_units(free), in_units(device.total_memory),
+                           is_close ? format(" ({} bytes, for {})", free, bytes) : "");
   }
   device.check(status, "allocating memory");
   stream.mark_if_borrowed();
@@ -57,9 +59,8 @@ void give_back_spare_memory(DeviceState& device) {
   driver::Pool pool = device.pool();
   if (pool == nullptr) return;
   // The pool lets go only of what it has seen its streams finish with.
-  if (!device.recordings.is_any_open()) {
-    device.check(device.api.context_synchronize(), "waiting for memory to be released");
-  }
+  device.check(device.try_synchronize().value_or(Status::success),
+               "waiting for memory to be released");
   device.check(device.api.pool_trim(pool, 0), "emptying its memory pool");
 }
 
@@ -91,15 +92,9 @@ bool Buffer::is_reusable() const {
   return size_class_ && other_users_.empty() && !untracked_.load(std::memory_order_relaxed);
 }
 
-/// A graph orders itself with the memory at each replay instead.
-bool Buffer::is_recorded_by(StreamState& stream) {
-  Recording* recording = stream.recording();
-  if (recording != nullptr) recording->use(*this);
-  return recording != nullptr;
-}
-
 void Buffer::use_on(StreamState& stream) {
-  if (is_recorded_by(stream)) return;
+  if (Recording* recording = stream.recording())
+    return recording->use(*this, Recording::Order::ready);
   const std::lock_guard lock(mutex_);
   if (&stream != maker_.get() &&
       std::ranges::count(other_users_, &stream, &std::shared_ptr<StreamState>::get) == 0) {
@@ -114,23 +109,28 @@ void Buffer::use_on(StreamState& stream) {
 }
 
 void Buffer::follow_on(StreamState& stream) {
+  if (Recording* recording = stream.recording())
+    return recording->use(*this, Recording::Order::after_ours);
   use_on(stream);
   const std::lock_guard lock(mutex_);
   for_each_user([&](StreamState& user) { stream.wait_for(user); });
 }
 
 void Buffer::use_after_all_on(StreamState& stream) {
-  if (untracked_ && stream.recording() == nullptr) Device(device_).synchronize();
+  if (Recording* recording = stream.recording())
+    return recording->use(*this, Recording::Order::after_ours);
+  if (untracked_) Device(device_).synchronize();
   follow_on(stream);
 }
 
 void Buffer::release() {
-  if (untracked_ && device_.recordings.is_any_open()) {
+  const auto waited = untracked_ ? device_.try_synchronize() : Status::success;
+  if (!waited) {
     auto heir = std::make_shared<Buffer>(*maker_, origin_, address_, std::move(owner_));
     heir->lose_track();
     return device_.recordings.postpone(std::move(heir));
   }
-  if (untracked_) device_.check(device_.api.context_synchronize(), "waiting for its work");
+  device_.check(*waited, "waiting for its work");
   if (origin_ == Origin::foreign) {
     for_each_user([](StreamState& user) { user.finish(); });
   } else if (device_.pool() == nullptr) {

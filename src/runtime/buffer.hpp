@@ -58,7 +58,6 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
 
  private:
   void release();
-  bool is_recorded_by(StreamState& stream);
   bool is_reusable() const;
 
   template <class Action>

@@ -43,8 +43,10 @@ Choice thread_choice() { return innermost; }
 
 StreamState& current_stream_on(DeviceState& device) {
   const Choice choice = innermost;
-  return choice.device == &device && choice.stream != nullptr ? *choice.stream
-                                                              : *device.default_stream();
+  if (choice.stream == nullptr) return *device.default_stream();
+  if (choice.device == &device) return *choice.stream;
+  choice.stream->refuse_if_recording("work on another device");
+  return *device.default_stream();
 }
 
 void refuse_if_recording(const char* what) {

@@ -1,7 +1,7 @@
 #include "cukiln/device.hpp"
 
 #include "cukiln/error.hpp"
-#include "runtime/current.hpp"
+#include "runtime/device_state.hpp"
 #include "runtime/embedding.hpp"
 #include "support/format.hpp"
 
@@ -28,14 +28,7 @@ std::size_t Device::free_memory() const {
 
 void Device::synchronize() const {
   const ContextScope scope(*state_);
-  detail::refuse_if_recording("a wait for the device");
-  if (!state_->recordings.wait_for_none()) {
-    fail<LaunchError>(
-        "{} cannot be waited for while another thread records a graph on it. Wait for a stream "
-        "instead.",
-        state_->id);
-  }
-  state_->check(state_->api.context_synchronize(), "waiting for its work");
+  state_->check(state_->synchronize(), "waiting for its work");
 }
 
 std::shared_ptr<std::byte> Device::allocate_pinned(std::size_t bytes) const {

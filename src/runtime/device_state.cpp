@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
+#include <chrono>
 #include <cstdlib>
 
 #include "cukiln/error.hpp"
+#include "runtime/current.hpp"
 #include "runtime/embedding.hpp"
 #include "runtime/stream_state.hpp"
 #include "support/format.hpp"
@@ -79,6 +81,21 @@ const std::shared_ptr<StreamState>& DeviceState::borrow_stream(std::uintptr_t ha
   auto& stream = borrowed_streams_[handle];
   if (!stream) stream = StreamState::make_borrowed(*this, handle);
   return stream;
+}
+
+Status DeviceState::synchronize() {
+  using Clock = std::chrono::steady_clock;
+  refuse_if_recording("a wait for the device");
+  if (const auto status = try_synchronize()) return *status;
+  // The thread that records may be waiting for this one.
+  for (const auto deadline = Clock::now() + std::chrono::seconds(30); Clock::now() < deadline;) {
+    if (!recordings.wait_briefly_for_none() && is_interrupted()) return Status::timeout;
+    if (const auto status = try_synchronize()) return *status;
+  }
+  fail<LaunchError>(
+      "{} cannot be waited for while another thread records a graph on it. Wait for a stream "
+      "instead.",
+      id);
 }
 
 driver::Pool DeviceState::pool() {

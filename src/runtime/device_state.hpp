@@ -59,6 +59,14 @@ class DeviceState {
 
   // These need the context to be current.
 
+  /// Waits for all the device's work, and first for other threads' recordings to end.
+  driver::Status synchronize();
+
+  /// The same, unless a graph is being recorded.
+  std::optional<driver::Status> try_synchronize() {
+    return recordings.unless_open(api.context_synchronize);
+  }
+
   /// The memory pool, or null where the driver has none.
   driver::Pool pool();
 

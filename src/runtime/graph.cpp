@@ -29,10 +29,11 @@ void GraphState::begin() {
   // Other threads could not use the legacy stream while one that takes turns with it recorded.
   const auto stream = StreamState::make_independent(state);
   recording_ = std::make_unique<Recording>();
-  // In the other modes, the driver would refuse to allocate or to load a module meanwhile.
-  state.check(state.api.capture_begin(stream->handle, driver::CaptureMode::relaxed),
-              "starting to record a graph");
   state.recordings.open();
+  // In the other modes, the driver would refuse to allocate or to load a module meanwhile.
+  const Status status = state.api.capture_begin(stream->handle, driver::CaptureMode::relaxed);
+  if (status != Status::success) state.recordings.close();
+  state.check(status, "starting to record a graph");
   stream_ = stream;
   stream_->record_into(recording_.get());
   enter(Stream(stream_));
@@ -42,6 +43,7 @@ Status GraphState::stop_recording(driver::Graph& captured) {
   DeviceState& state = device.state();
   leave(stream_.get());
   stream_->record_into(nullptr);
+  recording_->finish();
   const Status status = state.api.capture_end(stream_->handle, &captured);
   state.recordings.close();
   return status;

@@ -1,36 +1,42 @@
 #include "runtime/open_recordings.hpp"
 
-#include <chrono>
+#include "support/interruption.hpp"
 
 namespace cukiln::detail {
 
 void OpenRecordings::open() {
-  const std::lock_guard lock(mutex_);
-  ++count_;
+  std::unique_lock lock(mutex_);
+  ++recordings_;
+  changed_.wait(lock, [&] { return waits_ == 0; });
 }
 
 void OpenRecordings::close() {
   decltype(postponed_) dropped;  // After the lock, which their release takes.
   const std::lock_guard lock(mutex_);
-  if (--count_ != 0) return;
+  if (--recordings_ != 0) return;
   dropped.swap(postponed_);
-  closed_.notify_all();
+  changed_.notify_all();
 }
 
-bool OpenRecordings::is_any_open() {
-  const std::lock_guard lock(mutex_);
-  return count_ != 0;
+std::optional<driver::Status> OpenRecordings::unless_open(driver::Status (*wait)()) {
+  std::unique_lock lock(mutex_);
+  if (recordings_ != 0) return std::nullopt;
+  ++waits_;
+  lock.unlock();
+  const driver::Status status = wait();
+  lock.lock();
+  if (--waits_ == 0) changed_.notify_all();
+  return status;
 }
 
 void OpenRecordings::postpone(std::shared_ptr<void> object) {
   const std::lock_guard lock(mutex_);
-  if (count_ != 0) postponed_.push_back(std::move(object));
+  if (recordings_ != 0) postponed_.push_back(std::move(object));
 }
 
-bool OpenRecordings::wait_for_none() {
+bool OpenRecordings::wait_briefly_for_none() {
   std::unique_lock lock(mutex_);
-  return count_ == 0 ||
-         closed_.wait_for(lock, std::chrono::seconds(30), [&] { return count_ == 0; });
+  return changed_.wait_for(lock, interruption_period, [&] { return recordings_ == 0; });
 }
 
 }  // namespace cukiln::detail

@@ -3,28 +3,35 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
+
+#include "driver/api.hpp"
 
 namespace cukiln::detail {
 
-/// Counts the graphs that are being recorded on a device. A wait for the whole device would ruin
-/// them all, whichever thread it came from.
+/// Keeps a device's recordings apart from waits for the whole device. Such a wait would ruin every
+/// graph that is being recorded, whichever thread it came from.
 class OpenRecordings {
  public:
+  /// Returns once the waits under way are over.
   void open();
   void close();
-  bool is_any_open();
+
+  /// Calls `wait` unless a recording is open, and keeps new ones from starting meanwhile.
+  std::optional<driver::Status> unless_open(driver::Status (*wait)());
 
   /// Holds an object whose release waits for the device, until none is open.
   void postpone(std::shared_ptr<void> object);
 
-  /// Gives false if one stays open for long, as it would if its thread were waiting for this one.
-  bool wait_for_none();
+  /// Gives false if one is still open after an `interruption_period`.
+  bool wait_briefly_for_none();
 
  private:
   std::mutex mutex_;
-  std::condition_variable closed_;
-  int count_ = 0;
+  std::condition_variable changed_;
+  int recordings_ = 0;
+  int waits_ = 0;
   std::vector<std::shared_ptr<void>> postponed_;
 };
 

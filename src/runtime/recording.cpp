@@ -1,5 +1,8 @@
 #include "runtime/recording.hpp"
 
+#include <algorithm>
+#include <tuple>
+
 #include "runtime/variable_turns.hpp"
 
 namespace cukiln::detail {
@@ -9,9 +12,10 @@ void Recording::keep(std::shared_ptr<const void> owner) {
   owners_.insert(std::move(owner));
 }
 
-void Recording::use(Buffer& buffer) {
+void Recording::use(Buffer& buffer, Order order) {
   const std::lock_guard lock(mutex_);
-  buffers_.insert(buffer.shared_from_this());
+  Order& asked = buffers_[buffer.shared_from_this()];
+  asked = std::max(asked, order);
 }
 
 void Recording::use(VariableTurns& turns) {
@@ -20,20 +24,33 @@ void Recording::use(VariableTurns& turns) {
 }
 
 std::shared_ptr<Buffer> Recording::allocate(StreamState& stream, std::uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  for (auto [same, end] = allocated_.equal_range(bytes); same != end; ++same) {
-    if (same->second.use_count() == 1) return same->second.lock();
+  std::shared_ptr<Buffer> buffer;
+  {
+    const std::uint64_t slack = stream.device.checks_bounds ? 0 : bytes;
+    const std::lock_guard lock(spares_->mutex);
+    const auto spare = spares_->buffers.lower_bound(bytes);
+    if (spare != spares_->buffers.end() && spare->first - bytes <= slack) {
+      std::tie(bytes, buffer) = *spare;
+      spares_->buffers.erase(spare);
+    }
   }
-  auto buffer = std::make_shared<Buffer>(stream, bytes);
-  buffers_.insert(buffer);
-  allocated_.emplace(bytes, buffer);
-  return buffer;
+  if (!buffer) buffer = std::make_shared<Buffer>(stream, bytes);
+  use(*buffer, Order::ready);
+  return {buffer.get(), [buffer, bytes, while_recording = std::weak_ptr(spares_)](Buffer*) mutable {
+            const std::shared_ptr<Buffer> dropped = std::move(buffer);
+            if (const std::shared_ptr<Spares> spares = while_recording.lock()) {
+              const std::lock_guard lock(spares->mutex);
+              spares->buffers.emplace(bytes, dropped);
+            }
+          }};
 }
 
+void Recording::finish() { spares_.reset(); }
+
 void Recording::prepare_replay(StreamState& stream, bool is_chosen) const {
-  for (const std::shared_ptr<Buffer>& buffer : buffers_) {
-    if (buffer->was_last_used_on(stream)) continue;
-    is_chosen ? buffer->use_on(stream) : buffer->follow_on(stream);
+  for (const auto& [buffer, order] : buffers_) {
+    if (order == Order::ready && buffer->was_last_used_on(stream)) continue;
+    order == Order::ready&& is_chosen ? buffer->use_on(stream) : buffer->follow_on(stream);
   }
   for (VariableTurns* turns : turns_) {
     if (turns->are_required()) turns->take(stream, [] {});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "cukiln/error.hpp"
 #include "runtime/transfer.hpp"
@@ -32,9 +33,9 @@ struct Staging::Group {
 
   std::uint64_t bytes() const { return padding() + end - begin(); }
 
-  /// Kernels count on the alignment of an allocation, whatever their parameters say.
+  /// Kernels count on an allocation's alignment, and some on the padding after it.
   std::uint64_t bytes_in_parcel() const {
-    constexpr std::uint64_t alignment = 256;
+    constexpr std::uint64_t alignment = 512;
     return (bytes() + alignment - 1) / alignment * alignment;
   }
 
@@ -72,7 +73,9 @@ Staging::Staging(StreamState& stream, std::vector<HostArray> arrays, Overlaps ov
       end = std::max(end, (*last)->end);
     }
     const Group group{{first, last}, end};
-    if (const std::uint64_t bytes = group.bytes_in_parcel(); bytes != 0 && bytes <= room) {
+    const std::uint64_t bytes = group.bytes_in_parcel();
+    // A parcel is packed at once, but queued work may have yet to fill pinned memory.
+    if (bytes != 0 && bytes <= room && is_pageable(stream.device, host_start(**first))) {
       room -= bytes;
       small.push_back(group);
     } else {
@@ -126,30 +129,36 @@ Status Staging::start() {
 
 Status Staging::finish() {
   Status status = Status::success;
+  bool is_idle = false;
   const auto fetch = [&](void* to, Address from, std::size_t bytes) {
     if (status == Status::success) status = download(stream_, to, from, bytes);
+    is_idle = false;
   };
+  const auto wait = [&] {
+    if (status != Status::success || std::exchange(is_idle, true)) return;
+    status = stream_.device.api.stream_synchronize(stream_.handle);
+  };
+
   const std::size_t end = parcel_on_host_.size();
   std::size_t first = end;
   for (const HostArray& array : arrays_) {
-    if (!array.comes_back || bytes_of(array) == 0) continue;
-    if (const auto offset = offset_in_parcel(array)) {
-      first = std::min(first, *offset);
-    } else {
-      fetch(host_start(array), array.on_device, bytes_of(array));
-    }
+    if (array.comes_back) first = std::min(first, offset_in_parcel(array).value_or(end));
   }
   if (parcel_ && first != end) {
     fetch(&parcel_on_host_[first], parcel_->address() + first, end - first);
   }
-  if (status == Status::success) status = stream_.device.api.stream_synchronize(stream_.handle);
-  if (status != Status::success) return status;
-
+  // In the arguments' order, since the last of several that overlap should win.
   for (const HostArray& array : arrays_) {
-    const auto offset = offset_in_parcel(array);
-    if (!array.comes_back || !offset) continue;
-    std::memcpy(host_start(array), &parcel_on_host_[*offset], bytes_of(array));
+    if (!array.comes_back || bytes_of(array) == 0) continue;
+    if (const auto offset = offset_in_parcel(array)) {
+      wait();
+      if (status != Status::success) return status;
+      std::memcpy(host_start(array), &parcel_on_host_[*offset], bytes_of(array));
+    } else {
+      fetch(host_start(array), array.on_device, bytes_of(array));
+    }
   }
+  wait();
   return status;
 }
 

@@ -88,8 +88,7 @@ def test_compute_sanitizer_finds_nothing():
         use()
 
     def failure(tool):
-        # A kernel's parameters are counted by asking the driver for one too many.
-        flags = ["--error-exitcode", "1", "--report-api-errors", "no", "--show-backtrace", "device"]
+        flags = ["--error-exitcode", "1", "--show-backtrace", "device"]
         command = [sanitizer, "--tool", tool, *flags, sys.executable, __file__]
         result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
         return f"{tool}: {result.stdout[:4000]}{result.stderr}" if result.returncode else ""

@@ -1,12 +1,13 @@
 import gc
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import cukiln
-from cukiln.compat.pycuda import compiler, driver
+from cukiln.compat.pycuda import compiler, driver, gpuarray, tools
 
 N = 1000
 
@@ -110,6 +111,53 @@ def test_a_launch_is_ordered_with_the_arrays_other_streams(gate):
     assert (y.numpy() == 6).all()
 
 
+def test_a_recorded_copy_follows_all_work_on_its_array(gate):
+    writer, replayer = cukiln.Stream(), cukiln.Stream()
+    x, host = cukiln.ones(4, "int32"), cukiln.pinned_empty(4, "int32")
+    x += 1
+    with cukiln.graph() as g:
+        x.download(host, wait=False)
+    with writer:
+        gate.hold()
+        x += 1
+    g.launch(replayer)
+    gate.open_soon()
+    replayer.synchronize()
+    assert host.tolist() == [3] * 4
+
+
+def test_a_graph_keeps_the_memory_of_gpu_arrays():
+    pool = tools.DeviceMemoryPool()
+    a = gpuarray.to_gpu(np.float32([1, 2]), pool.allocate)
+    with cukiln.graph() as g:
+        result = a * 2 + 1
+    later = gpuarray.zeros(2, np.float32, pool.allocate)
+    g.launch()
+    assert (result.get().tolist(), later.get().tolist()) == ([3, 5], [0, 0])
+
+
+@pytest.mark.parametrize("wait", [cukiln.synchronize, driver.Context.synchronize])
+def test_recordings_and_waits_for_the_device_take_turns(wait):
+    x, device, is_over = cukiln.zeros(1, "int32"), cukiln.device(), threading.Event()
+
+    def keep_waiting():
+        with device:
+            while not is_over.is_set():
+                wait()
+
+    with ThreadPoolExecutor(1) as pool:
+        waiter = pool.submit(keep_waiting)
+        try:
+            for _ in range(300):
+                with cukiln.graph() as g:
+                    x += 1
+                g.launch()
+        finally:
+            is_over.set()
+        waiter.result()
+    assert x.item() == 300
+
+
 def test_variables_templates_and_cooperative_launches():
     module = cukiln.compile("""
         __device__ int total;
@@ -139,10 +187,13 @@ def _launch_on(stream):
 
 
 REFUSED = {
-    "a download": lambda x: x.numpy(),
+    "a download into ordinary host memory, as in reading": lambda x: x[0].item(),
     "a download that waits": lambda x: x.download(cukiln.pinned_empty(N, "float32")),
-    "an upload": lambda x: x + floats(0),
-    "an upload that waits, or that uses ordinary": lambda x: x.upload(floats(0), wait=False),
+    "an upload that waits": lambda x: x[::2].upload(cukiln.pinned_empty(N // 2, "float32")),
+    "a new random generator": lambda _: cukiln.random.Generator(1),
+    "a wait for the device. Do": lambda _: driver.Context.synchronize(),
+    "an upload from ordinary host memory, as of a list": lambda x: x + floats(0),
+    "an upload from ordinary": lambda x: x.upload(floats(0), wait=False),
     "a launch on host arrays": lambda _: cukiln.compile("__global__ void k(float*) {}")["k"][1, 1](
         floats(0)
     ),
@@ -202,8 +253,8 @@ def test_an_empty_graph_launches():
 
 def test_a_wait_that_cukiln_cannot_see_is_reported_at_the_end():
     def record():
-        with cukiln.graph(), pytest.raises(driver.LogicError, match="capturing"):
-            driver.Context.synchronize()
+        with cukiln.graph(), pytest.raises(cukiln.Error, match="capturing"):
+            cukiln.Stream.borrow(cukiln.current_stream().handle).synchronize()
 
     with pytest.raises(cukiln.LaunchError, match="another library waited"):
         record()
@@ -259,7 +310,10 @@ def test_a_graph_keeps_tensors(saxpy):
 def test_a_graph_stays_on_its_device():
     with cukiln.device("cpu"):
         elsewhere = cukiln.Stream()
-    with cukiln.graph() as g, pytest.raises(cukiln.LaunchError, match="work on another device"):
-        _enter(cukiln.device("cpu"))
+        array = cukiln.zeros(1)
+    with cukiln.graph() as g:
+        for work in lambda: _enter(cukiln.device("cpu")), lambda: array + 1:
+            with pytest.raises(cukiln.LaunchError, match="work on another device"):
+                work()
     with pytest.raises(cukiln.ArgumentError, match="the stream is on cpu"):
         g.launch(elsewhere)

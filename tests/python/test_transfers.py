@@ -111,6 +111,28 @@ def test_host_arguments_of_any_direction_and_size(mix, arguments):
         assert np.array_equal(array, start if way == "In" else start + np.uint8(k + 1))
 
 
+def test_a_pinned_argument_is_read_in_the_streams_order(saxpy, gate):
+    x, y = cukiln.pinned_empty(8, "float32"), np.zeros(8, np.float32)
+    x[:] = 0
+    fives = cukiln.full(8, 5, "float32")
+    saxpy[1, 8](1, x, y, 8)  # A kernel's first launch may wait for the device.
+    with cukiln.Stream():
+        gate.hold()
+        fives.download(x, wait=False)
+        gate.open_soon()
+        saxpy[1, 8](1, x, y, 8)
+    assert (y == 5).all()
+
+
+@pytest.mark.parametrize("count", [4, 10_000, 100_000])
+def test_the_last_of_two_outputs_into_one_array_wins(count):
+    fill = compiler.SourceModule("""__global__ void fill(int* a, int* b, int n) {
+        for (int i = threadIdx.x; i < n; i += 256) a[i] = 1, b[i] = 2; }""").get_function("fill")
+    values = np.zeros(count, np.int32)
+    fill(driver.Out(values), driver.Out(values), count, block=(256, 1, 1))
+    assert (values == 2).all()
+
+
 def test_pycuda_wrappers_are_apart_and_keep_their_memory():
     module = compiler.SourceModule("""
         __global__ void reverse(int* to, int* from) { for (int i : {0, 1, 2}) to[i] = from[2 - i]; }

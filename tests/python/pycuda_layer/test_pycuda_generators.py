@@ -209,3 +209,22 @@ def test_scans():
         highest(x, x[1:])
     with pytest.raises(TypeError, match="not of complex128"):
         highest(z)
+
+
+def test_a_preamble_sees_the_same_threads_at_any_size():
+    preamble = "__device__ int thread() { return blockIdx.x * blockDim.x + threadIdx.x; }"
+    x = gpuarray.zeros(1 << 20, np.int32)
+    ElementwiseKernel("int *x", "x[i] = thread()", preamble=preamble)(x)
+    assert (x.get() == np.arange(x.size) % (x._grid[0] * x._block[0])).all()
+
+
+def test_an_array_may_be_taken_as_its_components_or_be_unused():
+    z, unused = gpuarray.to_gpu(np.complex64([1 + 2j, 3 + 4j])), gpuarray.zeros(1, np.int8)
+    ElementwiseKernel("float *z, double *unused", "z[2 * i + 1] = 0")(z, unused)
+    assert z.get().tolist() == [1, 3]
+
+
+def test_a_reductions_index_is_unsigned():
+    steps = "i - 1 < n ? (out_type)(x[i] - x[i - 1]) : 0"
+    total = ReductionKernel(np.int64, "0", "a + b", steps, "int *x")
+    assert total(gpuarray.to_gpu(np.int32([2, 5, 11]))).get() == 9

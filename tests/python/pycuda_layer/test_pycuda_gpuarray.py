@@ -353,3 +353,36 @@ def test_cukiln_shares_a_gpu_array(saxpy):
     cukiln.asarray(x)[0] = 5
     saxpy[1, 2](2, x, x, 2)
     assert x.get().tolist() == [15, 6]
+
+
+def test_views_and_copies_of_a_subclass_are_plain_arrays():
+    class Owned(gpuarray.GPUArray):
+        def __init__(self, owner, shape):
+            super().__init__(shape, np.float32)
+
+    a = Owned(None, (2, 2)).fill(3)
+    for made in a[1:], a.T, a.ravel(), a.copy():
+        assert type(made) is gpuarray.GPUArray
+        assert (made.get() == 3).all()
+
+
+def test_numbers_do_not_widen_comparisons_extremes_or_mul_add():
+    bytes_, floats = gpuarray.zeros(300, np.uint8), gpuarray.ones(300, np.float32)
+    assert gpuarray.sum(bytes_ < floats).get() == 300
+    assert (bytes_ < 0.5).dtype == np.uint8
+    assert gpuarray.maximum(floats, np.float64(1.5)).dtype == np.float32
+    whole = gpuarray.to_gpu(np.int32([7, -7]))
+    same(whole.mul_add(2.0, whole, 1), np.int32([21, -21]))
+    same(whole // 2, np.int32([3, -4]))
+    with pytest.raises(TypeError, match="to_gpu"):
+        floats + np.ones(300)
+
+
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_extremes_pass_over_a_nan_as_in_c(dtype):
+    values = np.array([np.nan, -1, 2, np.nan], dtype)
+    a = gpuarray.to_gpu(values)
+    same(gpuarray.maximum(a, 0), np.fmax(values, 0))
+    same(gpuarray.minimum(a.reverse(), a), np.fmin(values[::-1], values))
+    assert (gpuarray.min(a).get(), gpuarray.max(a).get()) == (-1, 2)
+    assert gpuarray.subset_max(gpuarray.to_gpu(np.int32([0, 1])), a).get() == -1

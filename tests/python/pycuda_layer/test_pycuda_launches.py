@@ -484,3 +484,16 @@ def test_an_illegal_address_is_a_logic_error(python):
     """)
     assert result.stdout.startswith("cuCtxSynchronize failed: an illegal memory access was enc")
     assert (result.stderr, result.returncode) == ("", 0)
+
+
+def test_two_host_ints_are_not_taken_for_an_address_in_silence():
+    unused = drv.Module(cukiln.compile("__global__ void k(int* p) {}")).get_function("k")
+    with pytest.warns(UserWarning, match="Wrap the array in In"):
+        unused(np.int32([1, 2]), **ONE)
+
+
+def test_a_prepared_pointer_may_be_negative():
+    keep = drv.Module(cukiln.compile("__global__ void k(void** to, void* p) { *to = p; }")).get_function("k")
+    memory = drv.mem_alloc(8)
+    keep.prepare("PP").prepared_call((1, 1), (1, 1, 1), memory, -2)
+    assert drv.from_device(memory, 1, np.int64) == -2

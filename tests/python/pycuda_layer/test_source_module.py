@@ -200,3 +200,9 @@ def test_sources_as_files_hold_them():
     text = "#define V 6 // é\r\n__global__ void k(int* p) { *p = V; }\r\n"
     for source in "\ufeff" + text, text.encode("utf-16"), text.encode("cp1252"):
         assert stored_by(SourceModule(source)) == 6
+
+
+def test_thrusts_complex_numbers():
+    module = SourceModule("""#include <thrust/complex.h>
+        __global__ void k(float* p) { *p = abs(thrust::complex<float>(3, 4)); }""")
+    assert stored_by(module, dtype=np.float32) == 5

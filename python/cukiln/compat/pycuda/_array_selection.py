@@ -61,13 +61,27 @@ def where(
     return result
 
 
+@cukiln.fuse
+def _lesser(a: Any, b: Any) -> Any:
+    return cukiln.where((a < b) | (b != b), a, b)  # As C's fmin, which passes over a NaN.
+
+
+@cukiln.fuse
+def _greater(a: Any, b: Any) -> Any:
+    return cukiln.where((a > b) | (b != b), a, b)
+
+
+def _first_arrays_dtype(*operands: object) -> np.dtype[Any]:
+    return next(x.dtype for x in operands if isinstance(x, GPUArray))
+
+
 def minimum(a: object, b: object, out: GPUArray | None = None, stream: object = None) -> GPUArray:
-    result: GPUArray = apply(cukiln.minimum, (a, b), promote, out, stream)
+    result: GPUArray = apply(_lesser, (a, b), _first_arrays_dtype, out, stream, "minimum")
     return result
 
 
 def maximum(a: object, b: object, out: GPUArray | None = None, stream: object = None) -> GPUArray:
-    result: GPUArray = apply(cukiln.maximum, (a, b), promote, out, stream)
+    result: GPUArray = apply(_greater, (a, b), _first_arrays_dtype, out, stream, "maximum")
     return result
 
 

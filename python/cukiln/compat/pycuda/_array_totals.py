@@ -1,13 +1,16 @@
 """Reductions of whole arrays, or of the elements at some indices. Each gives a 0-d GPUArray."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 import cukiln
 
 from ._array_selection import flat
+from ._dtypes import dtype_to_ctype
 from ._engine import promote, require_array, run
 from ._gpu_array import GPUArray
 from ._strided import Allocator
@@ -76,12 +79,33 @@ def _require_elements(name: str, array: GPUArray) -> GPUArray:
     return array
 
 
+@cache
+def _over_floats(what: str, dtype: np.dtype[Any]) -> cukiln.Reduction:
+    """As C's fmin and fmax, it passes over a NaN."""
+    ctype = dtype_to_ctype(dtype)
+    nan = "__int_as_float(0x7fffffff)"
+    return cukiln.Reduction(f"{ctype} x", "x", ctype, f"f{what}(a, b)", nan, name=what)
+
+
+def _extreme(what: str) -> Callable[..., object]:
+    def reduce(a: cukiln.Array, dtype: np.dtype[Any], out: cukiln.Array) -> object:
+        if dtype.char in "fd":
+            return _over_floats(what, dtype)(a, out=out)
+        return getattr(cukiln, what)(a, out=out)
+
+    reduce.__name__ = what
+    return reduce
+
+
+_min, _max = _extreme("min"), _extreme("max")
+
+
 def min(a: GPUArray, stream: object = None) -> GPUArray:
-    return _require_elements("min", a)._reduce(cukiln.min, a.dtype, stream, None)
+    return _require_elements("min", a)._reduce(_min, a.dtype, stream, None)
 
 
 def max(a: GPUArray, stream: object = None) -> GPUArray:
-    return _require_elements("max", a)._reduce(cukiln.max, a.dtype, stream, None)
+    return _require_elements("max", a)._reduce(_max, a.dtype, stream, None)
 
 
 def _of_subset(
@@ -125,8 +149,8 @@ def subset_dot(
 
 
 def subset_min(subset: GPUArray, a: GPUArray, stream: object = None) -> GPUArray:
-    return _of_subset(cukiln.min, _require_elements("subset_min", subset), (a,), None, stream, None)
+    return _of_subset(_min, _require_elements("subset_min", subset), (a,), None, stream, None)
 
 
 def subset_max(subset: GPUArray, a: GPUArray, stream: object = None) -> GPUArray:
-    return _of_subset(cukiln.max, _require_elements("subset_max", subset), (a,), None, stream, None)
+    return _of_subset(_max, _require_elements("subset_max", subset), (a,), None, stream, None)

@@ -80,6 +80,11 @@ def promote(*operands: Any) -> np.dtype[Any]:
     return _promote(*[x.dtype if hasattr(x, "dtype") else (_python_kind(x),) for x in operands])
 
 
+def promote_arrays(*operands: object) -> np.dtype[Any]:
+    """Numbers count for nothing."""
+    return promote(*(x for x in operands if isinstance(x, Strided)))
+
+
 def _python_kind(number: object) -> type:
     return next(kind for kind in (float, bool, int, complex) if isinstance(number, kind))
 

@@ -12,7 +12,7 @@ import cukiln
 
 from . import _array_transfers, _native
 from ._dead import refuse_reference
-from ._engine import apply, promote, require_array, run, to_operand
+from ._engine import apply, promote, promote_arrays, require_array, run, to_operand
 from ._strided import Allocator, Strided, strides_like
 
 if TYPE_CHECKING:
@@ -24,10 +24,6 @@ _Operator = Callable[["GPUArray", object], "GPUArray"]
 def _quotient_dtype(*operands: object) -> np.dtype[Any]:
     dtype = promote(*operands)
     return dtype if dtype.kind not in "iub" else np.dtype(np.float64)
-
-
-def _first_dtype(first: GPUArray, *_: object) -> np.dtype[Any]:
-    return first.dtype
 
 
 def _real_dtype(array: GPUArray) -> np.dtype[Any]:
@@ -44,6 +40,8 @@ def _operator(
     def method(self: GPUArray, other: object) -> Any:
         operand = to_operand(other)
         if operand is None:
+            if isinstance(other, np.ndarray):
+                require_array(function.__name__, other)  # type: ignore[type-var]
             return NotImplemented
         operands = (operand, self) if reflected else (self, operand)
         return apply(function, operands, dtype, self if in_place else None)
@@ -129,7 +127,7 @@ class GPUArray(Strided):
 
     def copy(self) -> Self:
         strides = strides_like(self, self.itemsize)
-        result = type(self)(self.shape, self.dtype, self.allocator, strides=strides)
+        result: Self = self._plain(self.shape, self.dtype, self.allocator, strides=strides)
         run(None, cukiln.Array.fill, result, self)
         return result
 
@@ -183,7 +181,7 @@ class GPUArray(Strided):
         a, b = (x.item() if isinstance(x, np.generic) else x for x in (selffac, otherfac))
         operands = a, self, b, require_array("mul_add", other)
         start = _native.Event().record(stream) if add_timer else None
-        result: GPUArray = apply(_mul_add, operands, promote, out, stream, "mul_add")
+        result: GPUArray = apply(_mul_add, operands, promote_arrays, out, stream, "mul_add")
         if add_timer and start:
             end = _native.Event().record(stream)
             add_timer(3 * result.size, lambda: end.synchronize().time_since(start) / 1000)
@@ -242,20 +240,24 @@ class GPUArray(Strided):
     __truediv__ = _operator(cukiln.divide, _quotient_dtype)
     __rtruediv__ = _operator(cukiln.divide, _quotient_dtype, reflected=True)
     _divide_in_place = _operator(cukiln.divide, in_place=True)
+    __floordiv__ = _operator(cukiln.floor_divide)
+    __rfloordiv__ = _operator(cukiln.floor_divide, reflected=True)
+    __ifloordiv__ = _operator(cukiln.floor_divide, in_place=True)
     __pow__ = _operator(cukiln.power)
     __rpow__ = _operator(cukiln.power, reflected=True)
     __ipow__ = _operator(cukiln.power, in_place=True)
 
-    # These give 0 and 1 in the array's own dtype, since programs multiply by them.
-    __eq__ = _operator(cukiln.equal, _first_dtype)  # type: ignore[assignment]
-    __ne__ = _operator(cukiln.not_equal, _first_dtype)  # type: ignore[assignment]
-    __lt__ = _operator(cukiln.less, _first_dtype)
-    __le__ = _operator(cukiln.less_equal, _first_dtype)
-    __gt__ = _operator(cukiln.greater, _first_dtype)
-    __ge__ = _operator(cukiln.greater_equal, _first_dtype)
+    # These give 0 and 1 in the arrays' own dtype, since programs multiply by them.
+    __eq__ = _operator(cukiln.equal, promote_arrays)  # type: ignore[assignment]
+    __ne__ = _operator(cukiln.not_equal, promote_arrays)  # type: ignore[assignment]
+    __lt__ = _operator(cukiln.less, promote_arrays)
+    __le__ = _operator(cukiln.less_equal, promote_arrays)
+    __gt__ = _operator(cukiln.greater, promote_arrays)
+    __ge__ = _operator(cukiln.greater_equal, promote_arrays)
 
 
 # Pickles and tracebacks should name the module that programs import it from.
 GPUArray.__module__ = f"{__package__}.gpuarray"
 
+Strided._plain = GPUArray
 _native.set_array_class(GPUArray)

@@ -21,6 +21,7 @@ _HOST_HEADERS = dict.fromkeys(
     (
         *("chrono", "complex", "fstream", "iomanip", "iostream", "map", "sstream", "string"),
         *("vector", "ctype.h", "errno.h", "malloc.h", "sys/time.h", "unistd.h"),
+        *("cuda_profiler_api.h", "random"),
     ),
     "#include <cstdlib>\n",
 )

@@ -108,6 +108,9 @@ class Strided:
     base: Any
     gpudata: Any
     _device: cukiln.Device
+    _plain: Callable[
+        ..., Any
+    ]  # Views and copies are plain GPUArrays, as subclasses take other arguments.
 
     def __init__(
         self,
@@ -157,7 +160,8 @@ class Strided:
     def _wrap(self) -> cukiln.Array:
         """The same memory for the engine, which takes it to be ready on the current stream."""
         with self._device:
-            return _core._wrap_address(int(self.gpudata), self.shape, self.dtype, self.strides)
+            owner = self.gpudata, self.base  # For a graph to keep.
+            return _core._wrap_address(self.ptr, self.shape, self.dtype, self.strides, owner)
 
     _array = cached_property(_wrap)
 
@@ -216,7 +220,7 @@ class Strided:
         # Skipping over views keeps a loop of `a = a[1:]` from building a chain of them.
         is_view = type(self.gpudata) is int and isinstance(self.base, Strided)
         base = self.base if is_view else self
-        view = type(self)(shape, dtype, self.allocator, base=base, gpudata=address, **layout)
+        view: Self = self._plain(shape, dtype, self.allocator, base=base, gpudata=address, **layout)
         vars(view)["_device"] = self._device
         return view
 

@@ -19,6 +19,7 @@ _Generator = TypeVar("_Generator")
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DECORATION = re.compile(r"\b(?:const|volatile|restrict|__restrict|__restrict__)\b|\*|\[.*\]")
 _CONTROL = re.compile(r"\b(?:if|for|while|do|switch|goto|continue|break|return)\b|[?#]|&&|\|\|")
+_THREADS = re.compile(r'\b(?:threadIdx|blockIdx|blockDim|gridDim|__\w*sync\w*)\b|#\s*include\s*"')
 _MACRO = re.compile(r"#\s*define\b")
 
 
@@ -77,10 +78,18 @@ def generate(
         return kind(*code, name=name, preamble=preamble, options=flags)
 
 
+def _component(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """What a complex number or a vector is made of."""
+    if dtype.kind == "c":
+        return np.empty(0, dtype).real.dtype
+    parts = {field[0] for field in (dtype.fields or {}).values()}
+    return parts.pop() if len(parts) == 1 else dtype
+
+
 def stands_for(dtype: np.dtype[Any], declared: np.dtype[Any]) -> bool:
-    """Whether the difference is one that C programs ignore: a sign, or the name of a struct."""
+    """Whether the difference is one that C programs ignore: a sign, a struct's name, or lanes."""
     kinds = {dtype.kind, declared.kind}
-    return dtype == declared or (
+    return _component(dtype) == _component(declared) or (
         dtype.itemsize == declared.itemsize and (kinds <= set("iub") or kinds <= set("Vc"))
     )
 
@@ -105,7 +114,12 @@ class Signature:
         indexed = [k for k in self.arrays if re.search(_element(self._name_of(k)), self._code)]
         may_branch = _CONTROL.search(self._code) or _MACRO.search(preamble)
         self._walked = [] if may_branch else indexed
-        self._converters = [_converter(parameter) for parameter in self.parameters]
+        self._converters = [
+            _converter(
+                p, code is None or bool(re.search(rf"\b{p.argument.name}\b", code + preamble))
+            )
+            for p in self.parameters
+        ]
 
     def _name_of(self, k: int) -> str:
         return self.parameters[k].argument.name
@@ -132,10 +146,11 @@ class Signature:
 
     def require_length(self, values: Sequence[Any], length: int) -> None:
         for k in self._walked:
-            if values[k].size < length:
+            size = values[k].nbytes // self.parameters[k].argument.dtype.itemsize
+            if size < length:
                 raise ValueError(
                     f"{self.name}: i goes up to {length - 1}, but {self._name_of(k)} has only "
-                    f"{values[k].size} elements"
+                    f"{size} elements"
                 )
 
     def by_element(self) -> tuple[str, str, list[int]] | None:
@@ -155,7 +170,7 @@ class Signature:
             # Any other way of writing to it then fails to compile.
             declared[k] = f"{ctype}& {name}" if k in written else f"const {ctype} {name}"
             code = re.sub(_element(name), name, code)
-        if re.search(r"\b(?:i|n|threadIdx|blockIdx|blockDim|gridDim|__\w*sync\w*)\b", code):
+        if re.search(r"\b[in]\b", code) or _THREADS.search(code + self._preamble):
             return None
         return ", ".join(declared), code, written
 
@@ -169,7 +184,7 @@ class Signature:
         return flattened
 
 
-def _converter(parameter: Parameter) -> Callable[[Any], Any]:
+def _converter(parameter: Parameter, is_read: bool) -> Callable[[Any], Any]:
     dtype = parameter.argument.dtype
 
     def array(value: GPUArray) -> GPUArray:
@@ -177,7 +192,7 @@ def _converter(parameter: Parameter) -> Callable[[Any], Any]:
             raise TypeError(f"expected a GPUArray, got {type(value).__name__}")
         if not value.flags.forc:
             raise RuntimeError("the kernel cannot deal with non-contiguous arrays. Use a copy.")
-        if value.dtype is not dtype and not stands_for(value.dtype, dtype):
+        if is_read and value.dtype is not dtype and not stands_for(value.dtype, dtype):
             raise TypeError(
                 f"the array holds {value.dtype}, not {dtype}. Convert it with astype, or "
                 "reinterpret it with view."

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from cukiln import _core
 from cukiln.compat.pycuda import _native, _sources, driver
@@ -98,3 +99,8 @@ def preprocess_source(source: str | bytes, options: Iterable[str], nvcc: str) ->
 def get_nvcc_version(nvcc: str) -> str:
     """NVRTC's version, with the line that `nvcc --version` has: "..., release 13.0, V13.0.88"."""
     return f"nvrtc: NVIDIA's run-time compiler, used by cukiln\n{_core._compiler_release()}\n"
+
+
+def _find_pycuda_include_path() -> str:
+    """Libraries add it to `include_dirs`. PyCUDA's headers are built in, so any folder serves."""
+    return str(Path(__file__).parent)

@@ -30,6 +30,13 @@ __all__ = [
 ]
 
 
+def _unsigned(expression: str, parameters: Iterable[_user_code.Parameter]) -> str:
+    """The engine's `i` and `n` are signed, but programs count on `i - 1` wrapping round."""
+    names = sorted({"i", "n"} - {parameter.argument.name for parameter in parameters})
+    declared = ", ".join(f"[[maybe_unused]] size_t {name}" for name in names)
+    return f"[&]({declared}) {{ return {expression}\n; }}({', '.join(names)})"
+
+
 class ReductionKernel:
     """`map_expr` gives a value for each index `i` of the first array, and `reduce_expr` combines
     two values, `a` and `b`. The result has the same bits on every run."""
@@ -56,7 +63,7 @@ class ReductionKernel:
             return _user_code.generate(
                 *(cukiln.Reduction, parameters, value, ctype, reduce_expr, str(neutral)),
                 name=name,
-                preamble=self._signature.preamble(self.dtype_out),
+                preamble=f"{self._signature.preamble(self.dtype_out)}typedef {ctype} out_type;",
                 options=options,
             )
 
@@ -66,7 +73,8 @@ class ReductionKernel:
             with suppress(driver.CompileError):  # Pointers then compile, or say what is wrong.
                 self._kernel, self._takes_elements = generate(*form[:2]), True
         if not self._takes_elements:
-            self._kernel = generate(_user_code.declare(self._signature.parameters), map_expr)
+            parameters = self._signature.parameters
+            self._kernel = generate(_user_code.declare(parameters), _unsigned(map_expr, parameters))
 
     def __call__(
         self,
@@ -109,7 +117,7 @@ def _product(dtype_out: DTypeLike, index: str) -> str:
 
 
 def _extreme(what: str, dtype: DTypeLike) -> tuple[str, str]:
-    """The neutral value and the combining expression. As in NumPy, a NaN wins."""
+    """The neutral value and the combining expression. As in C's fmin, a NaN loses."""
     kind = np.dtype(dtype).kind
     if what not in ("min", "max") or kind not in "iuf":
         raise ValueError(
@@ -121,7 +129,7 @@ def _extreme(what: str, dtype: DTypeLike) -> tuple[str, str]:
         limits = np.iinfo(np.dtype(dtype).name)
         bits = (limits.min if what == "max" else limits.max) % 2**64
         neutral = f"static_cast<{dtype_to_ctype(dtype)}>({bits}ull)"
-    return neutral, f"a {'>' if what == 'max' else '<'} b || a != a ? a : b"
+    return neutral, f"a {'>' if what == 'max' else '<'} b || b != b ? a : b"
 
 
 def _or(dtype: DTypeLike | None, usual: DTypeLike) -> DTypeLike:
