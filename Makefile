@@ -29,7 +29,7 @@ demo: build
 test: build $(VENV)/test.stamp $(BUILD)/develop.stamp
 	$(CMAKE) --build $(BUILD)
 	CUKILN_CUDA_ROOT=$(PACKAGES)/nvidia/cu13 $(BIN)/ctest --test-dir $(BUILD) --output-on-failure
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 test-pycuda: build $(VENV)/test.stamp $(PYCUDA)/fetched.stamp
 	$(BIN)/python tests/pycuda_suite.py $(PYCUDA)

@@ -41,6 +41,7 @@ driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
     status = attempt();
   }
   if (status == Status::out_of_memory) {
+    give_back_spare_memory(device);  // A pool that fails keeps all that it had gathered.
     const std::uint64_t free = Device(device).free_memory();
     const bool is_close = in_units(bytes) == in_units(free);
     fail<OutOfMemoryError>("{} cannot allocate {}: {} of its {} are free{}", device.id,

@@ -153,18 +153,19 @@ def test_pycuda_wrappers_are_apart_and_keep_their_memory():
 
 def test_a_full_device_gives_the_sizes_and_spares_other_arrays():
     device, kept = cukiln.device(), cukiln.arange(1000)
-    half = cukiln.empty(device.free_memory * 6 // 10, "uint8")
+    half = cukiln.empty(device.total_memory * 6 // 10, "uint8")
     with pytest.raises(
         cukiln.OutOfMemoryError, match=r"allocate [\d.]+ GiB: .* of its .* are free"
     ):
         cukiln.empty_like(half)
+    assert device.free_memory > device.total_memory // 4
     assert (kept + 1).sum().item() == 500500
 
 
 @pytest.mark.parametrize("allocate", [lambda size: cukiln.empty(size, "uint8"), driver.mem_alloc])
 def test_memory_that_the_pool_holds_is_given_back(allocate):
     """The first array is released on a stream that the second allocation is not ordered after."""
-    size = cukiln.device().free_memory * 6 // 10
+    size = cukiln.device().total_memory * 6 // 10
     with cukiln.Stream():
         first = cukiln.empty(size, "uint8")
         first[:1].fill(1)

@@ -33,7 +33,7 @@ def test_attributes():
     assert (str(a), repr(a)) == (str(GRID), repr(GRID))
     assert gpuarray.empty is GPUArray
     assert not hasattr(a, "__array__")
-    for refused in hash, lambda a: a // 2, lambda a: a + GRID, lambda a: GRID + a:
+    for refused in hash, lambda a: a % 2, lambda a: a + GRID, lambda a: GRID + a:
         with pytest.raises(TypeError):
             refused(a)
 

@@ -493,7 +493,9 @@ def test_two_host_ints_are_not_taken_for_an_address_in_silence():
 
 
 def test_a_prepared_pointer_may_be_negative():
-    keep = drv.Module(cukiln.compile("__global__ void k(void** to, void* p) { *to = p; }")).get_function("k")
+    keep = drv.Module(
+        cukiln.compile("__global__ void k(void** to, void* p) { *to = p; }")
+    ).get_function("k")
     memory = drv.mem_alloc(8)
     keep.prepare("PP").prepared_call((1, 1), (1, 1, 1), memory, -2)
     assert drv.from_device(memory, 1, np.int64) == -2

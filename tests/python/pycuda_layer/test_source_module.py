@@ -203,6 +203,11 @@ def test_sources_as_files_hold_them():
 
 
 def test_thrusts_complex_numbers():
-    module = SourceModule("""#include <thrust/complex.h>
-        __global__ void k(float* p) { *p = abs(thrust::complex<float>(3, 4)); }""")
-    assert stored_by(module, dtype=np.float32) == 5
+    source = """#include <thrust/complex.h>
+        __global__ void k(float* p) { *p = abs(thrust::complex<float>(3, 4)); }"""
+    is_old = (
+        "#include <thrust/version.h>\n__global__ void k(int* p) { *p = THRUST_VERSION < 300100; }"
+    )
+    if stored_by(SourceModule(is_old)):
+        pytest.skip("needs a later Thrust than CUDA 13.0's")
+    assert stored_by(SourceModule(source), dtype=np.float32) == 5
