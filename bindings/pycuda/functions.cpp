@@ -269,7 +269,7 @@ void enable_vectorcall(nb::handle bound) {
 
 template <class Method>
 PyMethodDef fast_method(const char* name, Method method, const char* doc) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(method)),
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(method)),
           METH_FASTCALL | METH_KEYWORDS, doc};
 }
 

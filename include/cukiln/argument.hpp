@@ -82,7 +82,7 @@ using Argument =
 template <std::integral T>
 constexpr Integer to_integer(T value, DType dtype = dtype_of<T>()) {
   const bool negative = std::is_signed_v<T> && static_cast<std::int64_t>(value) < 0;
-  const auto bits = static_cast<std::uint64_t>(value);
+  const auto bits = static_cast<std::uint64_t>(+value);
   return {dtype, negative, negative ? 0 - bits : bits, 0};
 }
 

@@ -146,7 +146,7 @@ class CUKILN_API Array {
   const detail::ArrayView& view() const { return view_; }
 
   /// Any view of the same memory, starting `offset` bytes on. Nothing is checked.
-  Array strided(Shape shape, Shape strides, std::int64_t offset, DType dtype) const;
+  Array strided(Shape shape, const Shape& strides, std::int64_t offset, DType dtype) const;
 
  private:
   friend Array detail::as_read_only(Array array);

@@ -48,7 +48,7 @@ Array::Array(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, bool read
   detail::measure(view_, ndim(), shape_.data(), strides_.data(), dtype.size);
 }
 
-Array Array::strided(Shape shape, Shape strides, std::int64_t offset, DType dtype) const {
+Array Array::strided(Shape shape, const Shape& strides, std::int64_t offset, DType dtype) const {
   Array view(buffer_, std::move(shape), dtype, view_.read_only, strides);
   // An empty view's offset may lie outside the memory.
   view.view_.address = view_.address + (view.size() != 0 ? offset : 0);

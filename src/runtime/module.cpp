@@ -43,7 +43,7 @@ Array Module::variable(std::string_view name, std::optional<DType> dtype) const 
   }
   auto buffer = std::make_shared<detail::Buffer>(
       *on.default_stream(), detail::Buffer::Origin::variable, location.address, state_);
-  return {std::move(buffer), std::move(variable.shape), variable.dtype};
+  return {std::move(buffer), variable.shape, variable.dtype};
 }
 
 Module compile(std::string_view source, CompileOptions options) {

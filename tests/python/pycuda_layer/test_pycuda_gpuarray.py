@@ -4,6 +4,7 @@ import copy
 import operator
 import pickle
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -386,3 +387,12 @@ def test_extremes_pass_over_a_nan_as_in_c(dtype):
     same(gpuarray.minimum(a.reverse(), a), np.fmin(values[::-1], values))
     assert (gpuarray.min(a).get(), gpuarray.max(a).get()) == (-1, 2)
     assert gpuarray.subset_max(gpuarray.to_gpu(np.int32([0, 1])), a).get() == -1
+
+
+def test_a_stored_pickle_opens_and_a_later_format_is_refused():
+    stored = (Path(__file__).parents[1] / "stored/gpu_array_1.pickle").read_bytes()
+    array = pickle.loads(stored)
+    same(array, np.float32([[0, 3], [1, 4], [2, 5]]))
+    assert array.flags.f_contiguous
+    with pytest.raises(pickle.UnpicklingError, match="format 2"):
+        array.__setstate__((2, None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pickle import UnpicklingError
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -17,6 +18,8 @@ from ._strided import Allocator, Strided, strides_like
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+_PICKLE_VERSION = 1
 
 _Operator = Callable[["GPUArray", object], "GPUArray"]
 
@@ -82,11 +85,15 @@ class GPUArray(Strided):
     def get_async(self, stream: object = None, ary: NDArray[Any] | None = None) -> NDArray[Any]:
         return self.get(ary, async_=True, stream=stream)
 
-    def __getstate__(self) -> tuple[NDArray[Any]]:
-        return (self.get(),)  # The older protocols ask for a state's truth value.
+    def __getstate__(self) -> tuple[int, NDArray[Any]]:
+        return _PICKLE_VERSION, self.get()
 
-    def __setstate__(self, state: tuple[NDArray[Any]]) -> None:
-        [host] = state
+    def __setstate__(self, state: tuple[int, NDArray[Any]]) -> None:
+        if state[0] != _PICKLE_VERSION:
+            raise UnpicklingError(
+                f"the GPUArray is in format {state[0]}, which needs a later cukiln"
+            )
+        host = state[1]
         Strided.__init__(self, host.shape, host.dtype, strides=strides_like(host, host.itemsize))
         self.set(host)
 
