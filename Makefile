@@ -7,6 +7,8 @@ BUILD := build/dev
 FUZZ := build/fuzz
 FUZZ_CXX ?= clang++-19
 FUZZ_LIMIT ?= -max_total_time=600
+# Some tests fill a GPU's memory, so there they run one at a time.
+TEST_PROCESSES ?= $(if $(filter gpu%,$(CUKILN_DEVICE))$(wildcard /dev/nvidiactl),0,2)
 PYCUDA_VERSION := 2026.1
 PYCUDA := build/pycuda-$(PYCUDA_VERSION)
 export PATH := $(BIN):$(PATH)
@@ -29,7 +31,7 @@ demo: build
 test: build $(VENV)/test.stamp $(BUILD)/develop.stamp
 	$(CMAKE) --build $(BUILD)
 	CUKILN_CUDA_ROOT=$(PACKAGES)/nvidia/cu13 $(BIN)/ctest --test-dir $(BUILD) --output-on-failure
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses $(TEST_PROCESSES)
 
 test-pycuda: build $(VENV)/test.stamp $(PYCUDA)/fetched.stamp
 	$(BIN)/python tests/pycuda_suite.py $(PYCUDA)
