@@ -30,7 +30,7 @@ if(WIN32)
   include(cmake/windows.cmake)
 endif()
 
-foreach(layer support toolkit ptx compiler driver cpu runtime array compat)
+foreach(layer support toolkit ptx compiler driver cpu runtime array ops compat)
   add_subdirectory(src/${layer})
 endforeach()
 
@@ -41,6 +41,8 @@ endif()
 if(CUKILN_PYTHON)
   add_subdirectory(bindings)
 endif()
+
+add_subdirectory(plugins)
 
 if(CUKILN_DEVELOP)
   enable_testing()

@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "graphs.hpp"
+#include "ops/ops.hpp"
 #include "runtime/embedding.hpp"
 #include "signals.hpp"
 #include "toolkits.hpp"
@@ -36,6 +37,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arguments(module);
   bind_kernels(module);
   bind_modules(module);
+  bind_ops(module);
   bind_python_kernels(module);
   bind_source_modules(module);
   bind_toolkits(module);

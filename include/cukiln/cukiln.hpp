@@ -14,6 +14,7 @@
 #include "cukiln/kernel.hpp"
 #include "cukiln/link_input.hpp"
 #include "cukiln/module.hpp"
+#include "cukiln/op.hpp"
 #include "cukiln/operations.hpp"
 #include "cukiln/random.hpp"
 #include "cukiln/stream.hpp"

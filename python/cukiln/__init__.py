@@ -266,6 +266,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cukiln import compat as compat
     from cukiln import cuda as cuda
+    from cukiln import engines as engines
+    from cukiln import ops as ops
+    from cukiln._op import Op as Op
     from cukiln.cuda import types as types
     from cukiln.cuda.types import bfloat16 as bfloat16
     from cukiln.cuda.types import boolean as boolean
@@ -288,8 +291,10 @@ else:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        if name in ("compat", "cuda"):
+        if name in ("compat", "cuda", "engines", "ops"):
             return import_module(f"cukiln.{name}")
+        if name == "Op":
+            return import_module("cukiln._op").Op
         # For `from cukiln import cuda, float32`, as Numba's users write it.
         stems = ("types", "void", "boolean", "int", "uint", "float", "bfloat", "complex")
         if name.rstrip("0123456789") in stems and hasattr(cuda := __getattr__("cuda"), name):

@@ -678,3 +678,83 @@ class _CopyMeter:
     def upload(self, size: int, host: str, /) -> tuple[float, int]: ...
     def download(self, size: int, host: str, /) -> tuple[float, int]: ...
     def copy_on_device(self, size: int, /) -> tuple[float, int]: ...
+
+_Number = bool | int | float
+_TensorType = tuple[str, Sequence[int]]
+
+class _Op:
+    def __init__(
+        self,
+        name: str,
+        source: str,
+        *,
+        inputs: Mapping[str, str],
+        outputs: Mapping[str, str],
+        attributes: Mapping[str, object] | None,
+        dtypes: Sequence[object],
+        scalars: Mapping[str, str | int] | None,
+        threads: object,
+        grid: object,
+        block: object,
+        shared_bytes: str | int,
+        zeroed: Sequence[str],
+        backward: _Op | None,
+        kernel: str,
+        capability: int,
+        options: Sequence[str],
+        include_dirs: Sequence[str | PathLike[str]],
+        headers: Mapping[str, str] | None,
+    ) -> None: ...
+    @staticmethod
+    def elementwise(
+        name: str,
+        expression: str,
+        *,
+        inputs: Sequence[str],
+        attributes: Mapping[str, object] | None,
+        derivatives: Mapping[str, str] | None,
+        dtypes: Sequence[object],
+        preamble: str,
+        capability: int,
+        options: Sequence[str],
+        include_dirs: Sequence[str | PathLike[str]],
+        headers: Mapping[str, str] | None,
+    ) -> _Op: ...
+    @staticmethod
+    def gelu(has_bias: bool, is_tanh: bool) -> _Op: ...
+    @staticmethod
+    def add_scalar() -> _Op: ...
+    @staticmethod
+    def deserialize(text: str | bytes) -> _Op: ...
+    def serialize(self, dtype: object | None, backward: bool) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def inputs(self) -> list[str]: ...
+    @property
+    def outputs(self) -> list[str]: ...
+    @property
+    def attributes(self) -> list[tuple[str, type, _Number | None]]: ...
+    @property
+    def dtypes(self) -> list[str]: ...
+    @property
+    def backward(self) -> _Op | None: ...
+    @property
+    def rules(self) -> str: ...
+    @property
+    def signature(self) -> str: ...
+    def attribute_values(self, attributes: Mapping[str, object]) -> dict[str, _Number]: ...
+    def attribute_text(self, attributes: Mapping[str, object]) -> str: ...
+    def typing(self, inputs: Sequence[str]) -> tuple[str, list[str]]: ...
+    def output_types(
+        self, inputs: Sequence[_TensorType], attributes: Mapping[str, object]
+    ) -> list[_TensorType]: ...
+    def shape_program(
+        self, ranks: Sequence[int]
+    ) -> tuple[list[tuple[str, int, int]], list[list[int]]]: ...
+    def call_on_arrays(
+        self, inputs: Sequence[object], attributes: Mapping[str, object]
+    ) -> list[Any]: ...
+    def call_on_tensors(
+        self, inputs: Sequence[object], attributes: Mapping[str, object]
+    ) -> list[Any]: ...

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "array/axis.hpp"
 #include "array/geometry.hpp"
 #include "cukiln/error.hpp"
 #include "support/format.hpp"
@@ -11,19 +12,6 @@ namespace cukiln::detail {
 namespace {
 
 constexpr std::uint32_t widest_access = 16;
-
-struct Axis {
-  std::int64_t extent;
-  std::uint64_t multiplier = 0;
-  std::int64_t shift = 0;
-
-  void prepare_division() {
-    using Wide = unsigned __int128;
-    const auto divisor = static_cast<std::uint64_t>(std::max<std::int64_t>(extent, 1));
-    shift = std::bit_width(divisor - 1);
-    multiplier = (Wide{(std::uint64_t{1} << shift) - divisor} << 64) / divisor + 1;
-  }
-};
 
 template <class T>
 void append(std::byte*& out, const T& value) {

@@ -17,6 +17,13 @@ Graph Captures::end(driver::Stream stream) {
   return std::move(capture.mapped().steps);
 }
 
+driver::CaptureStatus Captures::status(driver::Stream stream) {
+  using enum driver::CaptureStatus;
+  const std::lock_guard lock(mutex_);
+  const auto found = open_.find(stream);
+  return found == open_.end() ? none : found->second.is_spoiled ? invalidated : active;
+}
+
 bool Captures::take(driver::Stream stream, Step& step) {
   const std::lock_guard lock(mutex_);
   const auto found = open_.find(stream);

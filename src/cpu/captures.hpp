@@ -31,6 +31,8 @@ class Captures {
   /// Refuses a capture that has been spoiled, and ends it all the same.
   Graph end(driver::Stream stream);
 
+  driver::CaptureStatus status(driver::Stream stream);
+
   /// Gives false, and leaves the step alone, if the stream is not capturing.
   bool take(driver::Stream stream, Step& step);
 

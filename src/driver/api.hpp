@@ -186,6 +186,7 @@ enum class PointerAttribute : int {
 };
 enum class PoolAttribute : int { release_threshold = 4 };
 enum class CaptureMode : int { relaxed = 2 };
+enum class CaptureStatus : int { none, active, invalidated };
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
 struct PoolProperties {
@@ -339,6 +340,7 @@ struct BoxCopy {
   X(stream_synchronize, cuStreamSynchronize, (Stream stream))                                      \
   X(stream_wait, cuStreamWaitEvent, (Stream stream, Event event, unsigned flags))                  \
   X(capture_begin, cuStreamBeginCapture_v2, (Stream stream, CaptureMode mode))                     \
+  X(capture_status, cuStreamIsCapturing, (Stream stream, CaptureStatus * status))                  \
   X(capture_end, cuStreamEndCapture, (Stream stream, Graph * graph))                               \
   X(graph_destroy, cuGraphDestroy, (Graph graph))                                                  \
   X(graph_instantiate, cuGraphInstantiateWithFlags,                                                \

@@ -26,8 +26,11 @@ ModuleState::ModuleState(std::shared_ptr<const compiler::Program> program, Devic
   start_on(device);
 }
 
-ModuleState::ModuleState(std::string image, std::string name, DeviceState& device)
-    : name(std::move(name)), ready_made_(validate_image(std::move(image), this->name)) {
+ModuleState::ModuleState(std::string image, std::string name, DeviceState& device,
+                         std::vector<compiler::Signature> kernels)
+    : name(std::move(name)),
+      ready_made_(validate_image(std::move(image), this->name)),
+      described_(std::move(kernels)) {
   start_on(device);
 }
 
@@ -52,9 +55,12 @@ ModuleState::Build& ModuleState::build_for(DeviceState& device) {
     build.loaded = std::make_shared<LoadedImage>(device, std::exchange(build.image.code, {}), name);
   } else {
     build.loaded = std::make_shared<LoadedImage>(device, ready_made_, name);
-    for (const std::string& symbol : build.loaded->kernel_symbols()) {
-      build.image.kernels.emplace_back().signature = compiler::signature_from_symbol(symbol);
+    std::vector<compiler::Signature> kernels = described_;
+    if (kernels.empty()) {
+      for (const std::string& symbol : build.loaded->kernel_symbols())
+        kernels.push_back(compiler::signature_from_symbol(symbol));
     }
+    for (auto& kernel : kernels) build.image.kernels.emplace_back().signature = std::move(kernel);
   }
   return builds_.emplace(&device, std::move(build)).first->second;
 }

@@ -46,7 +46,9 @@ class KernelState {
 class ModuleState {
  public:
   ModuleState(std::shared_ptr<const compiler::Program> program, DeviceState& device);
-  ModuleState(std::string image, std::string name, DeviceState& device);
+  /// Without `kernels`, their signatures are what the image's symbols reveal.
+  ModuleState(std::string image, std::string name, DeviceState& device,
+              std::vector<compiler::Signature> kernels = {});
 
   const std::string name;
 
@@ -83,6 +85,7 @@ class ModuleState {
 
   std::shared_ptr<const compiler::Program> program_;  ///< Null for a ready-made image.
   std::string ready_made_;
+  std::vector<compiler::Signature> described_;
   const Build* first_ = nullptr;
   std::deque<KernelState> defined_;
 

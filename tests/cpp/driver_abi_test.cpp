@@ -78,6 +78,9 @@ TEST(DriverAbi, Statuses) {
 
 TEST(DriverAbi, CaptureModes) {
   EXPECT_SAME_VALUE(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+  EXPECT_SAME_VALUE(CaptureStatus::none, CU_STREAM_CAPTURE_STATUS_NONE);
+  EXPECT_SAME_VALUE(CaptureStatus::active, CU_STREAM_CAPTURE_STATUS_ACTIVE);
+  EXPECT_SAME_VALUE(CaptureStatus::invalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED);
 }
 
 TEST(DriverAbi, DeviceAttributes) {

@@ -33,10 +33,18 @@ TEST_P(DriverConformance, ACapturedStreamRunsNothingUntilItsGraphIsLaunched) {
 
 TEST_P(DriverConformance, AWaitSpoilsACapture) {
   Stream stream = new_stream(stream_non_blocking);
+  const auto status = [&] {
+    CaptureStatus found{-1};
+    EXPECT_OK(api.capture_status(stream, &found));
+    return found;
+  };
   for (const bool whole_device : {false, true}) {
+    EXPECT_EQ(status(), CaptureStatus::none);
     EXPECT_OK(api.capture_begin(stream, CaptureMode::relaxed));
+    EXPECT_EQ(status(), CaptureStatus::active);
     EXPECT_EQ(whole_device ? api.context_synchronize() : api.stream_synchronize(stream),
               Status::capture_unsupported);
+    EXPECT_EQ(status(), CaptureStatus::invalidated);
     Graph graph = nullptr;
     EXPECT_EQ(api.capture_end(stream, &graph), Status::capture_invalidated);
     EXPECT_OK(api.stream_synchronize(stream));

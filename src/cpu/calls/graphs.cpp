@@ -14,6 +14,10 @@ void capture_begin(driver::Stream stream, driver::CaptureMode mode) {
   device.captures.begin(stream);
 }
 
+void capture_status(driver::Stream stream, driver::CaptureStatus* status) {
+  pointee(status) = caller::device().captures.status(stream);
+}
+
 void capture_end(driver::Stream stream, driver::Graph* graph) {
   Device& device = caller::device();
   pointee(graph) = nullptr;
@@ -49,6 +53,7 @@ void graph_launch(driver::Executable handle, driver::Stream on) {
 
 void add_graph_calls(driver::Table& table) {
   table.capture_begin = entry<capture_begin>;
+  table.capture_status = entry<capture_status>;
   table.capture_end = entry<capture_end>;
   table.graph_destroy = entry<graph_destroy>;
   table.graph_instantiate = entry<graph_instantiate>;

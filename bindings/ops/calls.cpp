@@ -1,0 +1,151 @@
+// Calling an operator on Python's arrays, and on PyTorch's tensors.
+
+#include <algorithm>
+
+#include "arrays.hpp"
+#include "cukiln/stream.hpp"
+#include "dlpack.hpp"
+#include "numpy.hpp"
+#include "ops/node.hpp"
+#include "ops/ops.hpp"
+#include "runtime/embedding.hpp"
+#include "torch.hpp"
+
+namespace cukiln::python {
+namespace {
+
+using namespace nb::literals;
+using nb::handle;
+using operators::Tensor;
+
+std::string input_name(const Op& op, std::size_t index) {
+  return index < op.inputs().size() ? op.inputs()[index] : format("input {}", index + 1);
+}
+
+[[noreturn]] void refuse_input(const Op& op, std::size_t index, std::string_view expected,
+                               handle given) {
+  const bool may_be_attribute = index >= op.inputs().size() && !op.attributes().empty();
+  fail<ArgumentError>("{}: {} must be {}, but got {}.{}", op.name(), input_name(op, index),
+                      expected, class_of(given),
+                      may_be_attribute ? " Attributes are given by name." : "");
+}
+
+/// Host arrays go to the device of the first that is on one. If all are NumPy's, so are the
+/// results.
+nb::list call_on_arrays(const PyOp& self, const nb::sequence& given, handle attributes) {
+  const Op& op = self.op;
+  const Attributes values = to_attributes(op, attributes);
+  std::vector<nb::object> held;
+  const PyArray* peer = nullptr;
+  for (const handle input : given) {
+    const bool is_on_host = is_ndarray(input) || is_numpy_scalar(input);
+    if (is_tensor(input)) refuse_input(op, held.size(), "an array, as the first input is", input);
+    if (!is_on_host && !nb::hasattr(input, "__dlpack__") &&
+        !nb::hasattr(input, "__cuda_array_interface__")) {
+      refuse_input(op, held.size(), "an array or a tensor", input);
+    }
+    held.push_back(is_on_host ? nb::borrow(input) : as_array(input));
+    if (peer == nullptr) peer = find_array(held.back().ptr());
+  }
+  std::vector<Array> inputs;
+  for (const nb::object& input : held)
+    inputs.push_back(find_array(as_array_beside(peer, input).ptr())->array);
+
+  nb::list results;
+  for (Array& output : without_gil([&] { return op(std::exchange(inputs, {}), values); })) {
+    const nb::object array = to_python(std::move(output));
+    results.append(peer != nullptr ? array : array.attr("numpy")());
+  }
+  return results;
+}
+
+/// Reads the tensors of one call, and notes the stream that PyTorch has current for them.
+class Tensors {
+ public:
+  Tensor read(handle tensor) {
+    if (!is_quick_tensor(tensor)) return read_slowly(tensor);
+    dlpack::Tensor description{};
+    const detail::ArrayView view = reader_.view(tensor, description);
+    Tensor read = adopt(view, Shape(description.shape, description.shape + description.ndim));
+    if (view.layout != detail::Layout::contiguous)
+      read.strides = Shape(description.strides, description.strides + description.ndim);
+    return read;
+  }
+
+  Stream stream(detail::Place place) const {
+    return Stream::borrow(stream_, device(detail::place_name(place)));
+  }
+
+ private:
+  Tensor read_slowly(handle tensor) {
+    Borrowed borrowed = borrow_tensor(tensor);
+    Tensor read = adopt(borrowed.view, std::move(borrowed.shape));
+    if (borrowed.view.layout == detail::Layout::contiguous) return read;
+    for (const std::int64_t bytes : borrowed.strides)
+      read.strides.push_back(bytes / borrowed.view.dtype.size);
+    return read;
+  }
+
+  Tensor adopt(const detail::ArrayView& view, Shape shape) {
+    stream_ = view.stream;
+    return {{view.dtype, std::move(shape)}, view.address, view.place};
+  }
+
+  TensorReader reader_;
+  std::uintptr_t stream_ = 0;
+};
+
+nb::object new_tensor(handle like, const operators::TensorType& type, DType dtype_of_like) {
+  const nb::object make = like.attr("new_empty");
+  if (type.dtype == dtype_of_like) return make(to_tuple(type.shape));
+  const nb::object dtype = nb::module_::import_("torch").attr(type.dtype.name().c_str());
+  return make(to_tuple(type.shape), "dtype"_a = dtype);
+}
+
+nb::list call_on_tensors(const PyOp& self, const nb::sequence& given, handle attributes) {
+  const Op& op = self.op;
+  const operators::Node node(op, to_attributes(op, attributes));
+  Tensors tensors;
+  std::vector<nb::object> held;
+  detail::SmallVector<Tensor, 3> inputs, outputs;
+  detail::SmallVector<operators::TensorType, 3> types;
+  for (const handle input : given) {
+    if (!is_tensor(input)) refuse_input(op, held.size(), "a tensor, as the first input is", input);
+    nb::object& tensor = held.emplace_back(nb::borrow(input));
+    if (tensor.attr("is_neg")().ptr() == Py_True) tensor = tensor.attr("resolve_neg")();
+    inputs.push_back(tensors.read(tensor));
+    if (!inputs.back().strides.empty() && !operators::takes_strides(op)) {
+      tensor = tensor.attr("contiguous")();
+      inputs.back() = tensors.read(tensor);
+    }
+    if (inputs.back().place != inputs[0].place) {
+      fail<ArgumentError>("{}: {} is on {}, but {} is on {}.", op.name(), input_name(op, 0),
+                          nb::str(held[0].attr("device")).c_str(), input_name(op, held.size() - 1),
+                          nb::str(tensor.attr("device")).c_str());
+    }
+    types.push_back(inputs.back().type);
+  }
+
+  nb::list results;
+  for (const operators::TensorType& type : node.output_types(types)) {
+    const nb::object tensor = new_tensor(held[0], type, types[0].dtype);
+    outputs.push_back(tensors.read(tensor));
+    results.append(tensor);
+  }
+  without_gil([&] { node.run(inputs, outputs, tensors.stream(inputs[0].place)); });
+  return results;
+}
+
+}  // namespace
+
+void bind_op_calls(nb::class_<PyOp>& type) {
+  type.def("call_on_arrays", &call_on_arrays, "inputs"_a, "attributes"_a)
+      .def(
+          "call_on_tensors",
+          [](const PyOp& self, const nb::sequence& inputs, handle attributes) {
+            return taking_gil([&] { return call_on_tensors(self, inputs, attributes); });
+          },
+          "inputs"_a, "attributes"_a);
+}
+
+}  // namespace cukiln::python

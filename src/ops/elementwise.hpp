@@ -1,0 +1,20 @@
+#pragma once
+
+// An expression as a kernel around device/elementwise.cuh.
+
+#include "cukiln/op.hpp"
+
+namespace cukiln::operators {
+
+inline constexpr std::string_view walk_parameter = "cukiln_walk";
+
+/// The whole definition, with a backward operator if there are derivatives.
+OpDefinition expand(const ElementwiseDefinition& elementwise);
+
+/// As the generated kernel spells it: "cukiln::float16".
+std::string stored_type(DType dtype);
+
+/// The elements that a block of that kernel takes.
+std::uint32_t tile_for(DType dtype);
+
+}  // namespace cukiln::operators
