@@ -11,6 +11,9 @@ import pytest
 
 import cukiln
 
+# ONNX Runtime's newer wheels would report each test's session to their maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
