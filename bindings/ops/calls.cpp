@@ -73,7 +73,7 @@ class Tensors {
   }
 
   Stream stream(detail::Place place) const {
-    return Stream::borrow(stream_, device(detail::place_name(place)));
+    return Stream::borrow(stream_, detail::device_at(place));
   }
 
  private:
@@ -95,26 +95,41 @@ class Tensors {
   std::uintptr_t stream_ = 0;
 };
 
-nb::object new_tensor(handle like, const operators::TensorType& type, DType dtype_of_like) {
-  const nb::object make = like.attr("new_empty");
-  if (type.dtype == dtype_of_like) return make(to_tuple(type.shape));
-  const nb::object dtype = nb::module_::import_("torch").attr(type.dtype.name().c_str());
-  return make(to_tuple(type.shape), "dtype"_a = dtype);
+/// A call of a few microseconds has no time to look these up.
+struct Torch {
+  nb::object module = nb::module_::import_("torch");
+  nb::object empty_like = module.attr("empty_like");
+  nb::object is_neg = module.attr("Tensor").attr("is_neg");
+};
+
+const Torch& torch() {
+  static const Torch* known = nullptr;  // No guard, since importing may give up the GIL.
+  if (known == nullptr) known = new Torch;
+  return *known;
+}
+
+nb::object new_tensor(const operators::TensorType& type, handle object, const Tensor& like) {
+  if (type.dtype == like.type.dtype && type.shape == like.type.shape && like.strides.empty()) {
+    return torch().empty_like(object);
+  }
+  const nb::object dtype = torch().module.attr(type.dtype.name().c_str());
+  return object.attr("new_empty")(to_tuple(type.shape), "dtype"_a = dtype);
 }
 
 nb::list call_on_tensors(const PyOp& self, const nb::sequence& given, handle attributes) {
   const Op& op = self.op;
   const operators::Node node(op, to_attributes(op, attributes));
   Tensors tensors;
-  std::vector<nb::object> held;
-  detail::SmallVector<Tensor, 3> inputs, outputs;
-  detail::SmallVector<operators::TensorType, 3> types;
+  detail::SmallVector<nb::object, 4> held;
+  detail::SmallVector<Tensor, 2> inputs, outputs;
+  operators::TensorTypes types;
   for (const handle input : given) {
     if (!is_tensor(input)) refuse_input(op, held.size(), "a tensor, as the first input is", input);
-    nb::object& tensor = held.emplace_back(nb::borrow(input));
-    if (tensor.attr("is_neg")().ptr() == Py_True) tensor = tensor.attr("resolve_neg")();
+    held.push_back(nb::borrow(input));
+    nb::object& tensor = held.back();
+    if (torch().is_neg(tensor).ptr() == Py_True) tensor = tensor.attr("resolve_neg")();
     inputs.push_back(tensors.read(tensor));
-    if (!inputs.back().strides.empty() && !operators::takes_strides(op)) {
+    if (!inputs.back().strides.empty() && !operators::is_elementwise(op)) {
       tensor = tensor.attr("contiguous")();
       inputs.back() = tensors.read(tensor);
     }
@@ -128,7 +143,7 @@ nb::list call_on_tensors(const PyOp& self, const nb::sequence& given, handle att
 
   nb::list results;
   for (const operators::TensorType& type : node.output_types(types)) {
-    const nb::object tensor = new_tensor(held[0], type, types[0].dtype);
+    const nb::object tensor = new_tensor(type, held[0], inputs[0]);
     outputs.push_back(tensors.read(tensor));
     results.append(tensor);
   }

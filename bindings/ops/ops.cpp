@@ -122,6 +122,7 @@ void bind_ops(nb::module_& module) {
                      const std::optional<Op>& backward = self.op.backward();
                      return backward ? nb::cast(PyOp(*backward)) : nb::none();
                    })
+      .def_prop_ro("is_elementwise", [](Self self) { return operators::is_elementwise(self.op); })
       .def_prop_ro("rules", [](Self self) { return operators::write_rules(self.op); })
       .def_prop_ro("signature", [](Self self) { return operators::write_signature(self.op); })
       .def("attribute_values", &attribute_values, "attributes"_a)

@@ -24,8 +24,8 @@ struct Code {
   int capability = 0;
   std::string symbol;
   std::vector<Parameter> parameters;
-  std::uint32_t tile = 0;  ///< For an elementwise kernel, the elements that a block takes.
-  std::string image;       ///< PTX, or a cubin if it was compiled for a device at hand.
+  std::uint32_t threads = 0;  ///< In a block of an elementwise kernel.
+  std::string image;          ///< PTX, or a cubin if it was compiled for a device at hand.
 };
 
 /// Throws ArgumentError unless the rules fill each parameter, and each output is passed.

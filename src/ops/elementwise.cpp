@@ -6,7 +6,6 @@
 #include "compiler/tokens.hpp"
 #include "cukiln/error.hpp"
 #include "ops/op_state.hpp"
-#include "ops/walk.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
 
@@ -18,9 +17,6 @@ constexpr std::pair<const char*, const char*> device_headers[] = {
 #include "operator_headers.inc"
 };
 #undef CUKILN_EMBEDDED_FILE
-
-/// Loads that each thread has in flight for an input.
-constexpr int packs = 2;
 
 constexpr char function_pattern[] = R"(
 template <class Stored, class T = cukiln::Computed<Stored>>
@@ -38,7 +34,7 @@ template <class Stored>
 __global__ void __launch_bounds__({threads}) {name}_elementwise(
     {parameters},
     cukiln::Walk<{count}> {walk}) {{
-  cukiln::walk<{threads}, {packs}>({walk}, cukiln::Pointers<const Stored, {count}>{{{{{inputs}}}}},
+  cukiln::walk<{threads}>({walk}, cukiln::Pointers<const Stored, {count}>{{{{{inputs}}}}},
       cukiln::Pointers<Stored, {results}>{{{{{outputs}}}}},
       [&](const auto& cukiln_in, auto& cukiln_out) {{
 {statements}      }});
@@ -89,11 +85,11 @@ std::string write_source(const ElementwiseDefinition& given, const std::string& 
     of_kernel.push_back("Stored* " + output.name);
     output_names.push_back(output.name);
   }
-  return text + format(kernel_pattern, arg("name", name), arg("threads", Walk::threads),
-                       arg("packs", packs), arg("parameters", join(of_kernel, ", ")),
-                       arg("count", inputs.size()), arg("results", outputs.size()),
-                       arg("walk", walk_parameter), arg("inputs", join(inputs, ", ")),
-                       arg("outputs", join(output_names, ", ")), arg("statements", statements));
+  return text + format(kernel_pattern, arg("name", name), arg("threads", elementwise_threads),
+                       arg("parameters", join(of_kernel, ", ")), arg("count", inputs.size()),
+                       arg("results", outputs.size()), arg("walk", walk_parameter),
+                       arg("inputs", join(inputs, ", ")), arg("outputs", join(output_names, ", ")),
+                       arg("statements", statements));
 }
 
 OpDefinition define(const ElementwiseDefinition& given, const std::string& name,
@@ -146,10 +142,6 @@ OpDefinition expand(const ElementwiseDefinition& elementwise) {
 
 std::string stored_type(DType dtype) {
   return dtype == dtype_of<bool>() ? "bool" : "cukiln::" + dtype.name();
-}
-
-std::uint32_t tile_for(DType dtype) {
-  return Walk::threads * packs * Walk::pack_bytes / dtype.size;
 }
 
 }  // namespace cukiln::operators

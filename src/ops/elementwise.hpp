@@ -7,14 +7,12 @@
 namespace cukiln::operators {
 
 inline constexpr std::string_view walk_parameter = "cukiln_walk";
+inline constexpr std::uint32_t elementwise_threads = 256;
 
 /// The whole definition, with a backward operator if there are derivatives.
 OpDefinition expand(const ElementwiseDefinition& elementwise);
 
 /// As the generated kernel spells it: "cukiln::float16".
 std::string stored_type(DType dtype);
-
-/// The elements that a block of that kernel takes.
-std::uint32_t tile_for(DType dtype);
 
 }  // namespace cukiln::operators

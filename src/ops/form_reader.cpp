@@ -143,7 +143,7 @@ class Reader {
           {.kind = Parameter::Kind::number, .name = word(), .dtype = require_dtype(word())});
     } else if (field_ == "walk") {
       code.parameters.push_back({Parameter::Kind::walk, ""});
-      code.tile = count(1 << 20);
+      code.threads = count(1024);
     } else {
       code.image = ptx(count(most::form_bytes));
     }

@@ -41,7 +41,7 @@ std::string describe_code(const Code& code) {
   for (const auto& [kind, name, alignment, dtype] : code.parameters) {
     text += kind == Parameter::Kind::pointer  ? format("pointer {} {}\n", name, alignment)
             : kind == Parameter::Kind::number ? format("number {} {}\n", name, dtype.name())
-                                              : format("walk {}\n", code.tile);
+                                              : format("walk {}\n", code.threads);
   }
   // Comments are the only place for a user's own bytes, and a model's strings are safest in ASCII.
   std::vector<std::string> lines;

@@ -128,7 +128,7 @@ Code KernelSource::compile(DType variable, const compiler::Target& target) const
             .capability = target.capability,
             .symbol = signature.symbol,
             .parameters = {},
-            .tile = schema_.broadcasts ? tile_for(variable) : 0,
+            .threads = schema_.broadcasts ? elementwise_threads : 0,
             .image = std::move(image)};
   for (const compiler::Parameter& parameter : *signature.parameters)
     code.parameters.push_back(describe(parameter, variable));

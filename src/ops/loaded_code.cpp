@@ -123,7 +123,9 @@ void clear(const Tensor& tensor, const Call& call) {
 }  // namespace
 
 LoadedCode::LoadedCode(const Schema& schema, const Code& code, Device device)
-    : schema_(schema), kernel_(load_kernel(schema, code, device.state())), tile_(code.tile) {
+    : schema_(schema),
+      kernel_(load_kernel(schema, code, device.state())),
+      walk_threads_(code.threads) {
   for (const Parameter& parameter : code.parameters) {
     parameters_.push_back(parameter.kind != Parameter::Kind::walk
                               ? std::optional(schema.meanings.find(parameter.name)->second)
@@ -175,17 +177,16 @@ void LoadedCode::keep_if_captured(const Stream& stream) const {
 
 void LoadedCode::launch(const Call& call) const {
   std::optional<Walk> walk;
-  if (schema_.broadcasts) walk.emplace(schema_.name, call.inputs, call.outputs, tile_);
+  if (schema_.broadcasts) walk.emplace(schema_.name, call.inputs, call.outputs, walk_threads_);
   const LaunchConfig config =
-      walk ? LaunchConfig{walk->blocks(), Walk::threads, call.stream} : configure(call);
+      walk ? LaunchConfig{walk->blocks(), walk_threads_, call.stream} : configure(call);
 
-  std::vector<detail::Argument> arguments;
-  arguments.reserve(parameters_.size());
+  detail::SmallVector<detail::Argument, 6> arguments;
   for (const auto& meaning : parameters_) {
     if (meaning) {
       arguments.push_back(argument(*meaning, call));
     } else if (walk) {
-      arguments.emplace_back(detail::Record{walk->data(), Walk::bytes_for(call.inputs.size())});
+      arguments.push_back(detail::Record{walk->data(), Walk::bytes_for(call.inputs.size())});
     }
   }
   // With no thread to write it, an output that has elements would be garbage.

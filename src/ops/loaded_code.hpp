@@ -34,7 +34,7 @@ class LoadedCode {
 
   const Schema& schema_;
   Kernel kernel_;
-  std::int64_t tile_;
+  std::int64_t walk_threads_;
   std::vector<std::optional<Schema::Meaning>> parameters_;  ///< None for the walk.
 };
 

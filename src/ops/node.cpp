@@ -79,14 +79,14 @@ ShapeProgram Node::shape_program(std::span<const int> input_ranks) const {
   return program;
 }
 
-std::vector<TensorType> Node::output_types(std::span<const TensorType> inputs) const {
+TensorTypes Node::output_types(std::span<const TensorType> inputs) const {
   return measure(op_.state()->schema, inputs, values_).outputs;
 }
 
 void Node::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
                const Stream& stream) const {
   const Schema& schema = op_.state()->schema;
-  detail::SmallVector<TensorType, 4> types;
+  TensorTypes types;
   for (const Tensor& input : inputs) types.push_back(input.type);
   const Measures measures = measure(schema, types, values_);
   if (outputs.size() != measures.outputs.size()) {
@@ -133,7 +133,7 @@ ShapeProgram shape_program(const Op& op, std::span<const int> input_ranks) {
   return trace_shapes(op.state()->schema, input_ranks);
 }
 
-bool takes_strides(const Op& op) { return op.state()->schema.broadcasts; }
+bool is_elementwise(const Op& op) { return op.state()->schema.broadcasts; }
 
 void prepare(const Op& op, DType variable, Device device) { op.state()->on(device, variable); }
 

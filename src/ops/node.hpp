@@ -35,7 +35,7 @@ class CUKILN_API Node {
   /// It has no `attribute` steps: they have become constants.
   ShapeProgram shape_program(std::span<const int> input_ranks) const;
 
-  std::vector<TensorType> output_types(std::span<const TensorType> inputs) const;
+  TensorTypes output_types(std::span<const TensorType> inputs) const;
 
   /// Checks every dtype and shape, and queues the kernel on the stream, whose device runs it. If
   /// any tensor is in host memory, it also waits for the result.
@@ -54,8 +54,8 @@ CUKILN_API bool accepts(const Op& op, std::span<const DType> leading);
 
 CUKILN_API ShapeProgram shape_program(const Op& op, std::span<const int> input_ranks);
 
-/// Whether its inputs may be other than contiguous.
-CUKILN_API bool takes_strides(const Op& op);
+/// If so, its inputs are broadcast, and need not be contiguous.
+CUKILN_API bool is_elementwise(const Op& op);
 
 /// Compiles and loads the kernel for `T`, so that no run has to.
 CUKILN_API void prepare(const Op& op, DType variable, Device device);

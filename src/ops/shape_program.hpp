@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
+
+#include "cukiln/export.hpp"
 
 namespace cukiln::operators {
 
@@ -31,5 +34,9 @@ struct ShapeProgram {
   std::vector<Step> steps;
   std::vector<std::vector<std::int64_t>> outputs;  ///< A step's position for each axis.
 };
+
+/// A step on two numbers. None if it overflows, or divides by what is not positive.
+CUKILN_API std::optional<std::int64_t> compute(ShapeProgram::Operation operation, std::int64_t a,
+                                               std::int64_t b);
 
 }  // namespace cukiln::operators

@@ -13,23 +13,6 @@ namespace {
 
 using detail::to_text;
 using Operation = ShapeProgram::Operation;
-using Integers = std::vector<std::int64_t>;
-
-std::optional<std::int64_t> compute(Operation operation, std::int64_t a, std::int64_t b) {
-  std::int64_t result = 0;
-  const auto unless = [&](bool overflows) {
-    return overflows ? std::nullopt : std::optional(result);
-  };
-  switch (operation) {
-    case Operation::add: return unless(__builtin_add_overflow(a, b, &result));
-    case Operation::subtract: return unless(__builtin_sub_overflow(a, b, &result));
-    case Operation::multiply: return unless(__builtin_mul_overflow(a, b, &result));
-    case Operation::floor_divide: return b > 0 ? std::optional(a / b - (a % b < 0)) : std::nullopt;
-    case Operation::minimum: return std::min(a, b);
-    case Operation::maximum: return std::max(a, b);
-    default: return std::nullopt;
-  }
-}
 
 /// Works on numbers, or, given a program, on the positions of the steps that it adds there. So the
 /// shapes that an engine is told of cannot differ from those of a run.
@@ -122,7 +105,6 @@ class Inference {
   Inference(const Schema& schema, Arithmetic arithmetic, std::span<const TensorType> inputs,
             Integers& slots)
       : schema_(schema), arithmetic_(arithmetic), inputs_(inputs), slots_(slots) {
-    slots_.resize(schema.slots);
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       match_rank(input);
       note_size(schema.inputs[input], inputs[input].shape);
@@ -264,6 +246,23 @@ DType find_variable(const Schema& schema, std::span<const DType> inputs) {
 
 }  // namespace
 
+std::optional<std::int64_t> compute(Operation operation, std::int64_t a, std::int64_t b) {
+  std::int64_t result = 0;
+  const auto unless = [&](bool overflows) {
+    return overflows ? std::nullopt : std::optional(result);
+  };
+  switch (operation) {
+    case Operation::add: return unless(__builtin_add_overflow(a, b, &result));
+    case Operation::subtract: return unless(__builtin_sub_overflow(a, b, &result));
+    case Operation::multiply: return unless(__builtin_mul_overflow(a, b, &result));
+    case Operation::floor_divide: return b > 0 ? std::optional(a / b - (a % b < 0)) : std::nullopt;
+    case Operation::minimum: return std::min(a, b);
+    case Operation::maximum: return std::max(a, b);
+    case Operation::broadcast: return a == 1 ? b : a;
+    default: return std::nullopt;
+  }
+}
+
 std::int64_t as_integer(const Attribute::Value& value) {
   if (const bool* flag = std::get_if<bool>(&value)) return *flag;
   const auto* integer = std::get_if<std::int64_t>(&value);
@@ -286,10 +285,9 @@ Measures measure(const Schema& schema, std::span<const TensorType> inputs, const
 
   Inference inference(schema, {schema, nullptr}, inputs, measures.integers);
   for (std::size_t output = 0; output < schema.outputs.size(); ++output) {
-    const TensorType& type = measures.outputs.emplace_back(
-        TensorType{schema.outputs[output].rule.dtype.value_or(measures.variable),
-                   inference.output_shape(output)});
-    detail::byte_count(type.shape, type.dtype);
+    const DType dtype = schema.outputs[output].rule.dtype.value_or(measures.variable);
+    measures.outputs.push_back({dtype, inference.output_shape(output)});
+    detail::byte_count(measures.outputs.back().shape, dtype);
   }
   inference.evaluate(schema.late_scalars);
   return measures;

@@ -10,11 +10,13 @@
 
 namespace cukiln::operators {
 
+using Integers = detail::SmallVector<std::int64_t, 8>;
+
 /// What the rules give for one call.
 struct Measures {
   DType variable;
-  std::vector<TensorType> outputs;
-  std::vector<std::int64_t> integers;  ///< By slot.
+  TensorTypes outputs;
+  Integers integers;  ///< By slot.
 };
 
 // These throw ArgumentError for inputs that the rules refuse.

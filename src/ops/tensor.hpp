@@ -12,6 +12,8 @@ struct TensorType {
   Shape shape;
 };
 
+using TensorTypes = detail::SmallVector<TensorType, 2>;
+
 /// Memory that an operator reads or writes, and does not own.
 struct Tensor {
   TensorType type;

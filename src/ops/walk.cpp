@@ -77,7 +77,7 @@ std::size_t Walk::bytes_for(std::size_t inputs) {
 }
 
 Walk::Walk(std::string_view name, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
-           std::int64_t tile)
+           std::int64_t threads)
     : words_(bytes_for(inputs.size()) / sizeof(std::int64_t)) {
   const Shape& shape = outputs[0].type.shape;
   const std::int64_t count = detail::volume(shape);
@@ -89,6 +89,7 @@ Walk::Walk(std::string_view name, std::span<const Tensor> inputs, std::span<cons
         "contiguous, and of one shape.",
         name, runs.size(), most_axes);
   }
+  const std::int64_t tile = threads * pack_bytes / outputs[0].type.dtype.size;
   const std::int64_t tiles = can_pack(runs, inputs, outputs) ? count / tile : 0;
   blocks_ = tiles + detail::divide_up(count - tiles * tile, threads);
 

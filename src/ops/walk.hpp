@@ -10,7 +10,6 @@ namespace cukiln::operators {
 /// constants and on the layout, so they can change only with a new kind of parameter.
 class Walk {
  public:
-  static constexpr int threads = 256;
   static constexpr int pack_bytes = 16;
   static constexpr std::size_t most_axes = 8;
 
@@ -18,7 +17,7 @@ class Walk {
 
   /// Throws ArgumentError, with `name`, if the layouts leave too many axes.
   Walk(std::string_view name, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
-       std::int64_t tile);
+       std::int64_t threads);
 
   std::int64_t blocks() const { return blocks_; }
   const void* data() const { return words_.data(); }

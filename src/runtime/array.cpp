@@ -137,7 +137,7 @@ std::uint64_t detail::byte_count(const Shape& shape, DType dtype) {
 Array detail::borrow_array(const ArrayView& memory, Shape shape, const Shape& strides,
                            std::shared_ptr<void> owner) {
   byte_count(shape, memory.dtype);
-  DeviceState& device = cukiln::device(place_name(memory.place)).state();
+  DeviceState& device = device_at(memory.place).state();
   const ContextScope scope(device);
   StreamState& stream = *device.borrow_stream(memory.stream);
   stream.mark_if_borrowed();

@@ -119,6 +119,8 @@ DeviceState& default_device() {
 
 std::string place_name(Place place) { return place < 0 ? "cpu" : format("gpu:{}", place); }
 
+Device device_at(Place place) { return Device(open(std::max(place, on_cpu_device))); }
+
 std::optional<Place> find_place_of(std::uint64_t address) {
   int ordinal = 0;
   const auto knows = [&](const driver::Table& api) {

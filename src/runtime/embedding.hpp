@@ -40,6 +40,9 @@ CUKILN_API void leave(const void* key);
 CUKILN_API std::string place_name(Place place);
 CUKILN_API Place place_of(Device device);
 
+/// The device for memory in that place, which for the host's is the CPU device.
+CUKILN_API Device device_at(Place place);
+
 /// The device that an address belongs to, if a driver knows it.
 CUKILN_API std::optional<Place> find_place_of(std::uint64_t address);
 

@@ -75,27 +75,36 @@ __device__ Full<Stored> load_pack(const Stored* first, bool repeats) {
   return pack;
 }
 
-template <class Stored, int Inputs, int Outputs, class Map>
-__device__ void map_element(int64 index, const Walk<Inputs>& walk,
-                            Pointers<const Stored, Inputs> inputs,
-                            Pointers<Stored, Outputs> outputs, Map map) {
+/// The first `tiles` blocks take 16 bytes of each tensor to a thread. The blocks after them take
+/// what is left, an element to a thread.
+template <int Threads, class Stored, int Inputs, int Outputs, class Map>
+__device__ void walk(const Walk<Inputs>& walk, Pointers<const Stored, Inputs> inputs,
+                     Pointers<Stored, Outputs> outputs, Map map) {
+  constexpr int lanes = 16 / sizeof(Stored);
+  const bool is_packed = blockIdx.x < walk.tiles;
+  const int64 thread = int64(blockIdx.x) * Threads + threadIdx.x;
+  const int64 index =
+      is_packed ? thread * lanes : thread + walk.tiles * int64(Threads * (lanes - 1));
+  if (index >= walk.count) return;
   int64 offsets[Inputs];
   walk.locate(index, offsets);
   Computed<Stored> in[Inputs], out[Outputs];
-#pragma unroll
-  for (int i = 0; i < Inputs; ++i) in[i] = inputs.to[i][offsets[i]];
-  map(in, out);
-#pragma unroll
-  for (int o = 0; o < Outputs; ++o) outputs.to[o][index] = Stored(out[o]);
-}
 
-template <class Stored, int Inputs, int Outputs, class Map>
-__device__ void map_pack(int64 index, const Full<Stored> (&packs)[Inputs],
-                         Pointers<Stored, Outputs> outputs, Map map) {
-  Full<Stored> results[Outputs];
+  if (!is_packed) {
 #pragma unroll
-  for (int lane = 0; lane < 16 / sizeof(Stored); ++lane) {
-    Computed<Stored> in[Inputs], out[Outputs];
+    for (int i = 0; i < Inputs; ++i) in[i] = inputs.to[i][offsets[i]];
+    map(in, out);
+#pragma unroll
+    for (int o = 0; o < Outputs; ++o) outputs.to[o][index] = Stored(out[o]);
+    return;
+  }
+
+  Full<Stored> packs[Inputs], results[Outputs];
+#pragma unroll
+  for (int i = 0; i < Inputs; ++i)
+    packs[i] = load_pack(inputs.to[i] + offsets[i], walk.axes[0].strides[i] == 0);
+#pragma unroll
+  for (int lane = 0; lane < lanes; ++lane) {
 #pragma unroll
     for (int i = 0; i < Inputs; ++i) in[i] = packs[i].lanes[lane];
     map(in, out);
@@ -105,34 +114,6 @@ __device__ void map_pack(int64 index, const Full<Stored> (&packs)[Inputs],
 #pragma unroll
   for (int o = 0; o < Outputs; ++o)
     *reinterpret_cast<uint4*>(outputs.to[o] + index) = reinterpret_cast<const uint4&>(results[o]);
-}
-
-/// The first `tiles` blocks take a whole tile each, 16 bytes at a time, with all of a thread's
-/// loads in flight at once. The blocks after them take what is left, an element to a thread.
-template <int Threads, int Packs, class Stored, int Inputs, int Outputs, class Map>
-__device__ void walk(const Walk<Inputs>& walk, Pointers<const Stored, Inputs> inputs,
-                     Pointers<Stored, Outputs> outputs, Map map) {
-  constexpr int lanes = 16 / sizeof(Stored);
-  constexpr int64 row = Threads * lanes;
-  if (blockIdx.x >= walk.tiles) {
-    const int64 index =
-        walk.tiles * (row * Packs) + int64(blockIdx.x - walk.tiles) * Threads + threadIdx.x;
-    if (index < walk.count) map_element(index, walk, inputs, outputs, map);
-    return;
-  }
-
-  const int64 first = blockIdx.x * (row * Packs) + threadIdx.x * lanes;
-  Full<Stored> packs[Packs][Inputs];
-#pragma unroll
-  for (int p = 0; p < Packs; ++p) {
-    int64 offsets[Inputs];
-    walk.locate(first + p * row, offsets);
-#pragma unroll
-    for (int i = 0; i < Inputs; ++i)
-      packs[p][i] = load_pack(inputs.to[i] + offsets[i], walk.axes[0].strides[i] == 0);
-  }
-#pragma unroll
-  for (int p = 0; p < Packs; ++p) map_pack(first + p * row, packs[p], outputs, map);
 }
 
 }  // namespace cukiln
