@@ -30,7 +30,7 @@ if(WIN32)
   include(cmake/windows.cmake)
 endif()
 
-foreach(layer support toolkit ptx compiler driver cpu runtime array ops compat)
+foreach(layer support toolkit ptx compiler driver cpu runtime array ops compat tensorrt)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -8,6 +8,7 @@
 #include "ops/ops.hpp"
 #include "runtime/embedding.hpp"
 #include "signals.hpp"
+#include "tensorrt.hpp"
 #include "toolkits.hpp"
 
 namespace cukiln::python {
@@ -38,6 +39,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_kernels(module);
   bind_modules(module);
   bind_ops(module);
+  bind_tensorrt(module);
   bind_python_kernels(module);
   bind_source_modules(module);
   bind_toolkits(module);
