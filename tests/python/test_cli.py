@@ -52,7 +52,8 @@ def test_compile_prints_errors(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    "command", ["demo", "run", "compile", "doctor", "devices", "bandwidth", "cache", "cache info"]
+    "command",
+    ["demo", "run", "compile", "doctor", "devices", "bandwidth", "cache", "cache info", "verify"],
 )
 def test_every_command_has_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):

@@ -19,6 +19,7 @@ _COMMANDS = {
     "devices": "show each device's properties",
     "bandwidth": "measure and verify copies between the host and a device",
     "cache": "show or clear the cache of compiled kernels",
+    "verify": "check that a model's operators agree in PyTorch and each installed engine",
 }
 
 # What a shell reports for a program that SIGINT or SIGPIPE has ended.
