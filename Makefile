@@ -7,6 +7,7 @@ BUILD := build/dev
 FUZZ := build/fuzz
 WINDOWS := $(CURDIR)/build/windows
 TOOLS := $(CURDIR)/build/tools
+ONNXRUNTIME := $(CURDIR)/build/onnxruntime
 FUZZ_CXX ?= clang++-19
 FUZZ_LIMIT ?= -max_total_time=600
 # Some tests fill a GPU's memory, so there they run one at a time.
@@ -23,7 +24,7 @@ export CCACHE_DEPEND := 1
 # Builds that are started together take turns in the one build folder.
 CMAKE := flock $(BUILD) $(BIN)/cmake
 PACKAGES = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('platlib'))")
-CPP_FILES = $(shell find include src bindings examples tests benchmarks python \
+CPP_FILES = $(shell find include src bindings plugins examples tests benchmarks python \
               -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
 # The linter reads the bindings under the limited API, even if the build's Python is too old for it.
 LIMITED_API = $(shell test -d $(TOOLS)/include/python3.13 && echo \
@@ -32,6 +33,9 @@ WINDOWS_PACKAGES := $(WINDOWS)/python/Lib/site-packages
 WINDOWS_TESTS ?= tests/python/differential/test_forms.py::test_forms \
   $(patsubst %,tests/python/test_%.py,launch values modules streams graphs)
 PYTHON_VERSION = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_python_version())")
+NEEDS_ONNXRUNTIME = examples/run_onnx.cpp $(wildcard tests/cpp/onnxruntime/*.cpp)
+UNLINTED = $(WINDOWS_FILES) plugins/tensorrt/% tests/cpp/tensorrt/% \
+  $(if $(wildcard $(ONNXRUNTIME)/include),,$(NEEDS_ONNXRUNTIME))
 WINDOWS_FILES = $(wildcard src/support/windows/*.cpp tests/cpp/windows/*.cpp)
 
 .PHONY: build setup demo test test-pycuda test-windows test-windows-python lint-windows bench fuzz lint format clean
@@ -101,7 +105,7 @@ lint: build $(VENV)/lint.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	@printf '%s\n' $(filter-out $(WINDOWS_FILES),$(filter %.cpp,$(CPP_FILES))) | \
+	@printf '%s\n' $(filter-out $(UNLINTED),$(filter %.cpp,$(CPP_FILES))) | \
 	  xargs -P $$(nproc) -n 1 clang-tidy -p $(BUILD) --quiet $(LIMITED_API)
 	@PATH="$(TOOLS)/bin:$$PATH"; command -v actionlint >/dev/null || { \
 	  echo "The workflows are unchecked. Install actionlint, or micromamba to have it fetched."; \
@@ -131,8 +135,9 @@ $(VENV)/installed.stamp: $(VENV)/build.stamp $(if $(wildcard $(BUILD)/build.ninj
 	  -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
 	@touch $@
 
-$(BUILD)/develop.stamp: $(VENV)/installed.stamp
-	$(CMAKE) -B $(BUILD) -D CUKILN_DEVELOP=ON -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include
+$(BUILD)/develop.stamp: $(VENV)/installed.stamp $(ONNXRUNTIME)/installed.stamp
+	$(CMAKE) -B $(BUILD) -D CUKILN_DEVELOP=ON -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include \
+	  -D CUKILN_ONNXRUNTIME=$(ONNXRUNTIME)
 	@touch $@
 
 # For checking workflows and wheels. Without micromamba, whatever is on PATH serves.
@@ -140,6 +145,13 @@ $(TOOLS)/installed.stamp:
 	@if command -v micromamba >/dev/null; then \
 	  micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge \
 	    actionlint patchelf python=3.13 && touch $@; \
+	fi
+
+# ONNX Runtime's headers are not on PyPI. Without micromamba, the checks against them are left out.
+$(ONNXRUNTIME)/installed.stamp:
+	@if command -v micromamba >/dev/null; then \
+	  micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge \
+	    'onnxruntime-cpp=1.24.2=*cpu' && touch $@; \
 	fi
 
 $(WINDOWS)/configured.stamp: | $(VENV)/build.stamp

@@ -32,4 +32,6 @@ add_test_program(api_tests)
 
 if(WIN32)
   add_subdirectory(windows)
+else()
+  add_subdirectory(onnxruntime)
 endif()

@@ -74,6 +74,14 @@ def install_and_use(requirement, folder, python=sys.executable):
     loaded = run(scripts / "python", "-c", show_compiler, cwd=folder, env=bare).stdout.split()
     assert os.path.commonpath([*loaded, scripts]) == str(scripts.parent)
 
+    show_libraries = """if True:
+        import ctypes, cukiln.engines
+        ctypes.CDLL(cukiln.engines.ort_library()).RegisterCustomOps
+        print(*{line.split(None, 5)[5] for line in open("/proc/self/maps") if "libcukiln" in line})
+        """
+    loaded = run(scripts / "python", "-c", show_libraries, cwd=folder, env=bare).stdout.split()
+    assert len(loaded) == 2  # The plugin has brought no second runtime.
+
 
 def commit_and_give_url(folder):
     run("git", "init", cwd=folder)
@@ -103,7 +111,8 @@ def check_tags_and_contents(wheel, source):
     assert package <= names
     # Whatever auditwheel had grafted in would be among these.
     built = " ".join(sorted(names - package))
-    assert re.fullmatch(rf"cukiln/_core\.{suffix}\.so cukiln/libcukiln\.so", built)
+    libraries = r"cukiln/libcukiln\.so cukiln/libcukiln_onnxruntime\.so"
+    assert re.fullmatch(rf"cukiln/_core\.{suffix}\.so {libraries}", built)
 
 
 def test_the_source_package_is_the_repository_without_its_dot_files(tmp_path):

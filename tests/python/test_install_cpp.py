@@ -30,7 +30,8 @@ def write_project(folder, getting_cukiln):
         project(app LANGUAGES CXX)
         {getting_cukiln}
         add_executable(saxpy saxpy.cpp)
-        target_link_libraries(saxpy PRIVATE cukiln::cukiln)""")
+        target_link_libraries(saxpy PRIVATE cukiln::cukiln)
+        file(GENERATE OUTPUT plugin.txt CONTENT $<TARGET_FILE:cukiln::onnxruntime>)""")
     return folder
 
 
@@ -76,6 +77,10 @@ def test_find_package(tmp_path):
         "CUKILN_CACHE_DIR": str(tmp_path / "cache"),
     }
     assert run(app / "build/saxpy", env={**os.environ, **variables}).stdout == "y[999] = 1999\n"
+
+    plugin = Path((app / "build/plugin.txt").read_text())
+    assert plugin == library.with_name("libcukiln_onnxruntime.so")
+    assert f"{library.name} => {library} " in run("ldd", plugin).stdout
 
     later = write_project(tmp_path / "later", f"find_package(cukiln {major}.{minor + 1} REQUIRED)")
     refused = subprocess.run(
