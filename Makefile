@@ -8,6 +8,7 @@ FUZZ := build/fuzz
 WINDOWS := $(CURDIR)/build/windows
 TOOLS := $(CURDIR)/build/tools
 ONNXRUNTIME := $(CURDIR)/build/onnxruntime
+ENGINES := $(CURDIR)/build/engines
 FUZZ_CXX ?= clang++-19
 FUZZ_LIMIT ?= -max_total_time=600
 # Some tests fill a GPU's memory, so there they run one at a time.
@@ -45,15 +46,17 @@ build: $(VENV)/installed.stamp
 	@$(CMAKE) --install $(BUILD) --component python --prefix $(PACKAGES) >/dev/null
 
 # After this, `make lint` and `make test` can run at the same time.
-setup: build $(VENV)/test.stamp $(VENV)/lint.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp
+setup: build $(VENV)/test.stamp $(VENV)/lint.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp \
+       $(ENGINES)/installed.stamp
 
 demo: build
 	$(BIN)/cukiln demo
 
-test: build $(VENV)/test.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp
+test: build $(VENV)/test.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp $(ENGINES)/installed.stamp
 	$(CMAKE) --build $(BUILD)
 	CUKILN_CUDA_ROOT=$(PACKAGES)/nvidia/cu13 $(BIN)/ctest --test-dir $(BUILD) --output-on-failure
-	$(BIN)/pytest --numprocesses $(TEST_PROCESSES)
+	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --ignore tests/python/engines
+	$(ENGINES)/bin/python -m pytest --numprocesses $(TEST_PROCESSES) tests/python/engines
 
 test-pycuda: build $(VENV)/test.stamp $(PYCUDA)/fetched.stamp
 	$(BIN)/python tests/pycuda_suite.py $(PYCUDA)
@@ -138,6 +141,14 @@ $(VENV)/installed.stamp: $(VENV)/build.stamp $(if $(wildcard $(BUILD)/build.ninj
 $(BUILD)/develop.stamp: $(VENV)/installed.stamp $(ONNXRUNTIME)/installed.stamp
 	$(CMAKE) -B $(BUILD) -D CUKILN_DEVELOP=ON -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include \
 	  -D CUKILN_ONNXRUNTIME=$(ONNXRUNTIME)
+	@touch $@
+
+# PyTorch pins NVIDIA's wheels, so the engines have an environment of their own, which also sees
+# .venv. uv installs their 5 GB several times as fast as pip.
+$(ENGINES)/installed.stamp: $(VENV)/test.stamp
+	$(BIN)/python -m venv --without-pip $(@D)
+	$(BIN)/uv pip install --quiet --system-certs --no-cache --python $(@D)/bin/python --group engines
+	echo "import site; site.addsitedir('$(PACKAGES)')" > $(@D)/lib/python$(PYTHON_VERSION)/site-packages/venv.pth
 	@touch $@
 
 # For checking workflows and wheels. Without micromamba, whatever is on PATH serves.

@@ -116,6 +116,11 @@ nb::object new_tensor(const operators::TensorType& type, handle object, const Te
   return object.attr("new_empty")(to_tuple(type.shape), "dtype"_a = dtype);
 }
 
+std::string device_of(handle tensor) {
+  const nb::object device = tensor.attr("device");
+  return nb::str(handle(device)).c_str();
+}
+
 nb::list call_on_tensors(const PyOp& self, const nb::sequence& given, handle attributes) {
   const Op& op = self.op;
   const operators::Node node(op, to_attributes(op, attributes));
@@ -135,8 +140,7 @@ nb::list call_on_tensors(const PyOp& self, const nb::sequence& given, handle att
     }
     if (inputs.back().place != inputs[0].place) {
       fail<ArgumentError>("{}: {} is on {}, but {} is on {}.", op.name(), input_name(op, 0),
-                          nb::str(held[0].attr("device")).c_str(), input_name(op, held.size() - 1),
-                          nb::str(tensor.attr("device")).c_str());
+                          device_of(held[0]), input_name(op, held.size() - 1), device_of(tensor));
     }
     types.push_back(inputs.back().type);
   }

@@ -7,6 +7,13 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ENGINE_PAGES = {
+    "onnx.md": "onnxscript",
+    "onnx-runtime.md": "onnxscript",
+    "pytorch.md": "torch",
+    "tensorrt.md": "tensorrt_lean",
+}
+"""Each with a package that it needs. The engines' tests run these."""
 
 
 def snippets(page, language):
@@ -14,7 +21,9 @@ def snippets(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if snippets(page, "python")], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if snippets(page, "python") and page.name not in ENGINE_PAGES],
+    ids=lambda page: page.name,
 )
 def test_python_snippets_run_in_order(page, python, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
