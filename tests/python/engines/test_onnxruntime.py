@@ -4,6 +4,7 @@ import gc
 import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -91,6 +92,11 @@ def test_a_path_its_text_or_the_bytes(tmp_path):
         assert_same(ort_session(source).run(None, {"x": X})[0], 2 * X)
     with refused("absent.onnx"):
         ort_session(tmp_path / "absent.onnx")
+
+
+def test_a_file_that_the_first_release_exported():
+    path = Path(__file__).parents[1] / "stored/model_1.onnx"  # -add_scalar(x, 0.25)
+    assert_same(run(path, X)[0], -(X + 0.25))
 
 
 @pytest.mark.parametrize(
