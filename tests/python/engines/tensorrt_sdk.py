@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -33,7 +34,7 @@ def program():
     return _compile("program", source, *_linking("libnvinfer(_lean)?"))
 
 
-def _headers():
+def headers():
     if not (root := os.environ.get("TENSORRT_ROOT")):
         pytest.skip("needs TensorRT's C++ headers: set TENSORRT_ROOT to its SDK")
     include = Path(root, "include")
@@ -44,18 +45,19 @@ def _headers():
     return include
 
 
-def _cuda_headers():
+def cuda_headers():
     wheels = importlib.util.find_spec("nvidia")
     roots = [Path(folder, "cu13") for folder in wheels.submodule_search_locations] if wheels else []
-    for root in [*roots, Path("/usr/local/cuda")]:
-        if (root / "include/crt/host_defines.h").exists():
+    nvcc = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
+    for root in [*roots, nvcc.resolve().parents[1]]:
+        if all((root / "include" / name).exists() for name in ("cuda_runtime_api.h", "crt")):
             return root / "include"
     pytest.skip("needs the CUDA runtime's headers")
 
 
 def _linking(library):
     """The options for linking a library that this process has loaded."""
-    _headers()
+    headers()
     path = re.search(rf"/.*/{library}\.so.*", Path("/proc/self/maps").read_text())[0]
     return path, f"-Wl,-rpath,{Path(path).parent}"
 
@@ -69,7 +71,7 @@ def _folder():
 def _compile(name, *arguments):
     made = Path(_folder().name, name)
     command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fPIC", "-Wall", "-Wextra", "-Werror"]
-    command += ["-isystem", _headers(), "-isystem", _cuda_headers(), "-Wl,--no-undefined"]
+    command += ["-isystem", headers(), "-isystem", cuda_headers(), "-Wl,--no-undefined"]
     command += ["-I", REPOSITORY / "include", "-I", REPOSITORY / "src", "-o", made]
     subprocess.run([*command, *arguments, *_linking("libcukiln")], check=True)
     return made

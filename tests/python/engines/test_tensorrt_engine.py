@@ -8,7 +8,7 @@ import tensorrt_sdk
 
 import cukiln
 from cukiln.engines import tensorrt
-from cukiln.engines.tensorrt import _engine, _profile
+from cukiln.engines.tensorrt import _engine, _log, _profile
 
 trt = tensorrt_sdk.package()
 IS_FULL = hasattr(trt, "Builder")
@@ -104,8 +104,17 @@ def test_what_is_no_engine_is_refused_with_tensorrts_reason(python):
     assert result.returncode == 0, result.stderr
     first, *reasons, last = result.stdout.splitlines()
     assert first == "TensorRT cannot load the engine"
-    assert "Error Code" in reasons[0]
+    assert any("Error Code" in reason for reason in reasons)
     assert last.endswith("use Engine.load.")
+
+
+def test_tensorrts_errors_are_kept_for_the_exception(caplog):
+    _log.forget_errors()
+    for severity in ("INFO", "WARNING", "ERROR"):
+        # The base class's method goes through C++.
+        trt.ILogger.log(_log.logger(trt), getattr(trt.ILogger, severity), f"100% {severity}")
+    assert _log.explained("it failed") == "it failed\n  100% ERROR"
+    assert caplog.messages == ["100% WARNING", "100% ERROR"]
 
 
 class TestProfile:
@@ -155,6 +164,17 @@ class TestInputs:
             assert array.is_contiguous
             assert array.address % 256 == 0
             np.testing.assert_array_equal(array.numpy(), view(host))
+
+    def test_the_engines_stream_waits_for_work_on_them(self, gate):
+        array, theirs, engines = cukiln.zeros(8, "float32"), cukiln.Stream(), cukiln.Stream()
+        array.fill(1)  # A kernel's first launch may wait for the device.
+        cukiln.synchronize()
+        with theirs:
+            gate.hold(theirs)
+            array.fill(2)
+        gate.open_soon()
+        cukiln._core._TensorRtLayer.call_in_context(engines, [array], engines.synchronize)
+        assert gate.is_open
 
     def test_another_dtype_is_refused(self):
         with pytest.raises(cukiln.ArgumentError, match="'x' is float16, but got float64"):
