@@ -33,6 +33,14 @@ void refuse_lazy(nb::handle tensor, const char* test, const char* fix) {
   }
 }
 
+// A slice of a tensor with no memory, such as lazy zeros, has its offset for an address. Real
+// addresses are seldom so low, so few launches have to ask.
+void refuse_bare_offset(nb::handle tensor, const detail::ArrayView& view) {
+  if (view.address >> 40 != 0 || view.count == 0) return;
+  if (view.address == nb::cast<std::uint64_t>(tensor.attr("storage_offset")()) * view.dtype.size)
+    throw ArgumentError("it has no memory");
+}
+
 }  // namespace
 
 bool is_quick_tensor(nb::handle object) {
@@ -47,6 +55,7 @@ bool is_tensor(nb::handle object) {
 detail::ArrayView TensorReader::view(nb::handle tensor, dlpack::Tensor& description) {
   if (exchange->describe(tensor.ptr(), &description) != 0) throw nb::python_error();
   detail::ArrayView view = view_tensor(description);
+  refuse_bare_offset(tensor, view);
   if (view.dtype.kind == DType::Kind::complex) refuse_lazy(tensor, "is_conj", "resolve_conj");
   // A lazy negation is the imaginary part of a conjugate, so with more elements it has gaps.
   if (view.count == 1 && view.dtype.kind == DType::Kind::real) {
@@ -75,6 +84,7 @@ Borrowed borrow_tensor(nb::handle tensor) {
     stream = std::max(stream, nb::cast<std::uintptr_t>(current.attr("cuda_stream")));
   }
   Borrowed array = borrow_dlpack(tensor.attr("detach")(), stream);
+  refuse_bare_offset(tensor, array.view);
   array.view.read_only = false;  // No tensor is, though an older PyTorch cannot say so.
   return array;
 }
