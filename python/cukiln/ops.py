@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from cukiln import _op
 from cukiln._core import ArgumentError, _Op
 from cukiln._op import Op
 
@@ -16,7 +17,10 @@ def gelu(x: Any, bias: Any = None, approximate: Literal["none", "tanh"] = "none"
     """The Gaussian error linear unit of `x`, or of `x + bias`, in one pass."""
     if approximate not in ("none", "tanh"):
         raise ArgumentError(f'gelu: approximate is "none" or "tanh", but got {approximate!r}')
-    return _GELU[approximate](x) if bias is None else _BIAS_GELU[approximate](x, bias)
+    # Going round Op.__call__ saves a frame, which counts in a race with an engine's own GELU.
+    if bias is None:
+        return _op._call(_GELU[approximate], (x,), {})[0]
+    return _op._call(_BIAS_GELU[approximate], (x, bias), {})[0]
 
 
 def add_scalar(x: Any, scalar: float) -> Any:

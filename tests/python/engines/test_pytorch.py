@@ -84,6 +84,7 @@ def test_attributes(requires_grad):
         (lambda x: gelu(x, x[:, :2]), r"\(2, 3\).*\(2, 2\)"),
         (lambda x: gelu(x, np.ones(3, "f")), "bias is of type ndarray, but another input is a"),
         (lambda x: gelu(np.ones(3, "f"), x), "x is of type ndarray, but another input is a"),
+        (lambda x: gelu(x.to_sparse()), "x must be dense"),
         (lambda x: gelu(x, x.to("meta")), "bias is on meta"),
     ],
 )
@@ -124,6 +125,7 @@ def test_gradients_that_are_views_or_have_no_memory():
     for upstream in (doubles(4, 3).T, doubles().expand(3, 4), zeros):
         assert_close(torch.autograd.grad(cube(x), x, upstream)[0], 3 * x**2 * upstream.clone())
     assert_close(gelu(zeros), torch.zeros_like(x))
+    assert_close(cube(zeros[1:]), torch.zeros_like(x[1:]))
 
 
 def test_unused_and_integer_outputs():
@@ -192,6 +194,10 @@ def test_torch_func():
     assert_close(grad(grad(cube))(x[0, 0]), 6 * x[0, 0])
     assert_close(jacrev(gelu)(x), jacrev(functional.gelu)(x))
     assert_close(torch.func.functionalize(cube)(x), x**3)
+    assert_close(
+        torch.func.functionalize(lambda x: cube(x.clone().add_(1)[1:]))(x), (x[1:] + 1) ** 3
+    )
+    assert_close(grad(lambda y: (cube(x) * y).sum())(x), x**3)
     with pytest.raises(cukiln.ArgumentError, match="no backward operator"):
         jacrev(lambda x: repeat(x, times=2))(x)
 

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import cukiln
@@ -20,6 +21,7 @@ from cukiln.engines import pytorch  # noqa: E402, F401
 from cukiln.engines._torch import definitions  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit", "ignore:.*LeafSpec")
+HAS_TORCHSCRIPT = hasattr(torch.jit, "trace")
 
 
 @pytest.fixture(autouse=True)
@@ -78,6 +80,22 @@ def test_attributes_may_vary():
     for times, gain, negate in [(1, 0.5, False), (2, 1.5, False), (3, 2.5, True), (3, 7, True)]:
         actual = given(x, times=times, gain=gain, negate=negate)
         assert_close(actual, plain_repeat(x, times, gain, negate))
+
+
+def test_a_numpy_attribute_breaks_the_graph_and_says_so():
+    def shift(x):
+        return add_scalar(x, np.sqrt(4.0))
+
+    x = random(3)
+    with pytest.raises(torch._dynamo.exc.Unsupported, match="Python's own numbers"):
+        compiled(shift)(x)
+    assert_close(torch.compile(shift, backend="eager")(x), x + 2)
+
+
+def test_symbolic_trace():
+    traced = torch.fx.symbolic_trace(lambda x: repeat(waves(x)[1], times=2))
+    for x in (random(3), random(2, 4, dtype=torch.float64)):
+        assert_close(traced(x), plain_repeat(x.cos(), 2))
 
 
 def test_extents_that_depend_on_data():
@@ -142,27 +160,34 @@ def test_compiled_autocast_transforms_and_unused_outputs():
     assert_close(with_gradients(compiled(lambda x: waves(x)[1]), x), with_gradients(torch.cos, x))
 
 
-def test_inductor_can_make_the_first_call(python, tmp_path):
-    result = python(
-        f"""
-        import torch, cukiln
-        from torch._dynamo.utils import counters
+def test_inductor_makes_the_first_call_and_its_cache_holds_no_code(python, tmp_path):
+    for factor, cache_hits in (2, 0), (3, 1):
+        result = python(
+            f"""
+            import torch, cukiln
+            from torch._dynamo.utils import counters
 
-        @torch.compile(fullgraph=True, dynamic=True)
-        def ours(x):
-            return cukiln.ops.add_scalar(cukiln.ops.gelu(x), 0.5)
+            scale = cukiln.Op.elementwise("scale", "{factor} * x", derivatives=dict(x="{factor}"))
 
-        for shape in (3, 5), (4, 7):
-            x = torch.randn(shape, device="{DEVICE}", requires_grad=True)
-            results = [
-                (y, torch.autograd.grad(y, x, x.detach()))
-                for y in (ours(x), torch.nn.functional.gelu(x) + 0.5)
-            ]
-            torch.testing.assert_close(*results)
-        print(counters["stats"]["unique_graphs"])""",
-        TORCHINDUCTOR_CACHE_DIR=tmp_path,
-    )
-    assert result.stdout == "1\n", result.stderr
+            @torch.compile(fullgraph=True, dynamic=True)
+            def ours(x):
+                return scale(cukiln.ops.gelu(x))
+
+            for shape in (3, 5), (4, 7):
+                x = torch.randn(shape, device="{DEVICE}", requires_grad=True)
+                results = [
+                    (y, torch.autograd.grad(y, x, x.detach()))
+                    for y in (ours(x), {factor} * torch.nn.functional.gelu(x))
+                ]
+                torch.testing.assert_close(*results)
+            hits = counters["aot_autograd"]["autograd_cache_hit"]
+            print(counters["stats"]["unique_graphs"], hits)""",
+            TORCHINDUCTOR_CACHE_DIR=tmp_path,
+            # Inductor would spend many seconds on preparing for kernels of its own.
+            TORCHINDUCTOR_COMPILE_THREADS=1,
+            TORCHINDUCTOR_VEC_ISA_OK=1,
+        )
+        assert result.stdout == f"1 {cache_hits}\n", result.stderr
 
 
 class Mixture(torch.nn.Module):
@@ -181,14 +206,15 @@ def test_saved_programs_run_and_train_in_a_new_process(python, tmp_path):
     for strict in (False, True):
         program = torch.export.export(model, (x,), dynamic_shapes=shapes, strict=strict)
         torch.export.save(program, tmp_path / f"{strict}.pt2")
-    with torch.no_grad():
-        torch.jit.trace(model, x).save(tmp_path / "traced.pt")
+    if HAS_TORCHSCRIPT:
+        with torch.no_grad():
+            torch.jit.trace(model, x).save(tmp_path / "traced.pt")
 
     result = python(f"""
         import os, torch, cukiln.engines.pytorch
         os.chdir({str(tmp_path)!r})
         models = [torch.export.load(f"{{strict}}.pt2").module() for strict in (False, True)]
-        for model in [*models, torch.jit.load("traced.pt")]:
+        for model in [*models, torch.jit.load("traced.pt")] if {HAS_TORCHSCRIPT} else models:
             for batch in 2, 7, 9:  # TorchScript optimises after the first calls.
                 x = torch.randn(batch, 3, device="{DEVICE}")
                 y = torch.nn.functional.gelu(x + model.bias) ** 3
@@ -198,14 +224,18 @@ def test_saved_programs_run_and_train_in_a_new_process(python, tmp_path):
                 gradients = [torch.autograd.grad(z.sum(), model.bias) for z in (actual[0], y)]
                 torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
             print("trained")""")
-    assert result.stdout == "trained\n" * 3, result.stderr
+    assert result.stdout == "trained\n" * (2 + HAS_TORCHSCRIPT), result.stderr
 
 
 @pytest.mark.parametrize(
     ("name", "load"),
     [
         ("torch_program_1.pt2", lambda path: torch.export.load(path).module()),
-        ("torch_trace_1.pt", torch.jit.load),
+        pytest.param(
+            "torch_trace_1.pt",
+            lambda path: torch.jit.load(path),
+            marks=pytest.mark.skipif(not HAS_TORCHSCRIPT, reason="this PyTorch has no TorchScript"),
+        ),
     ],
     ids=["export", "trace"],
 )
@@ -227,9 +257,12 @@ def test_export_keeps_symbols_and_survives_decomposition():
 
 
 @pytest.mark.gpu_only
-def test_inductor_with_cuda_graphs():
+def test_inductor_with_cuda_graphs(monkeypatch):
     from torch._dynamo.utils import counters
+    from torch._inductor import config
 
+    monkeypatch.setattr(config, "compile_threads", 1)
+    monkeypatch.setattr(config.cpp, "vec_isa_ok", True)
     counters.clear()
     ours = compiled(lambda x, c: gelu(models.taylor(x, c)), "inductor", mode="reduce-overhead")
     for _ in range(4):  # It warms up, records, and then replays.

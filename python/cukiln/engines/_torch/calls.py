@@ -4,15 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._C import (
-    _are_functorch_transforms_active,
-    _has_torch_function,
-    _is_tracing,
-    _len_torch_dispatch_stack,
-    is_grad_enabled,
-)
-from torch._C._autograd import _profiler_enabled
-from torch.autograd import forward_ad
+from torch._C import _has_torch_function, _is_tracing, _len_torch_dispatch_stack, is_grad_enabled
+from torch.autograd import forward_ad, profiler
 from torch.compiler import is_dynamo_compiling
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
@@ -26,41 +19,50 @@ _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
 def call(op: Op, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Sequence[Any]:
+    """Skips the dispatcher where that would add nothing but time.
+
+    With cold caches each call in here costs half a microsecond, so it is written out flat.
+    """
     if is_dynamo_compiling():
         # It imports Dynamo, which takes seconds.
         from cukiln.engines._torch import compiling
 
-        if inputs and all(isinstance(value, torch.Tensor) for value in inputs):
-            return compiling.call(op, inputs, attributes)
-    elif _is_unobserved(inputs):
+        return compiling.call(op, inputs, attributes)
+
+    for tensor in inputs:
+        if type(tensor) not in _PLAIN or (tensor.requires_grad and is_grad_enabled()):
+            return _call_slowly(op, inputs, attributes)
+    if not (
+        profiler._is_profiler_enabled
+        or forward_ad._current_level >= 0
+        or _has_torch_function(inputs)
+        or _len_torch_dispatch_stack()
+        or _is_tracing()
+    ):
         try:
             return op._native.call_on_tensors(inputs, attributes)
         except (ArgumentError, BufferError, RuntimeError):
-            # Handling autocast and tensors with no memory only now costs other calls nothing.
-            # A real mistake is raised again below.
+            # It refuses autocast's mixtures, and tensors with no memory: meta ones, lazy zeros and
+            # torch.func's wrappers. The dispatcher takes those, and raises a real mistake again.
             pass
-    if not any(isinstance(value, torch.Tensor) for value in inputs):
-        return op._native.call_on_arrays(inputs, attributes)
-    return _dispatch(definitions.of(op), inputs, attributes)
+    return _call_slowly(op, inputs, attributes)
 
 
-def _is_unobserved(inputs: Sequence[Any]) -> bool:
-    """Whether the dispatcher would add nothing but its several microseconds."""
-    for tensor in inputs:
-        if (
-            type(tensor) not in _PLAIN
-            or (tensor.requires_grad and is_grad_enabled())
-            or tensor._is_zerotensor()
-        ):
-            return False
-    return bool(inputs) and not (
-        _has_torch_function(inputs)
-        or _len_torch_dispatch_stack()
-        or forward_ad._current_level >= 0
-        or _are_functorch_transforms_active()
-        or _is_tracing()
-        or _profiler_enabled()
-    )
+def _call_slowly(op: Op, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Sequence[Any]:
+    if any(isinstance(value, torch.fx.Proxy) for value in inputs):
+        return _record_in_fx(definitions.of(op), inputs, attributes)
+    if any(isinstance(value, torch.Tensor) for value in inputs):
+        return _dispatch(definitions.of(op), inputs, attributes)
+    return op._native.call_on_arrays(inputs, attributes)
+
+
+def _record_in_fx(
+    definition: Definition, inputs: Sequence[Any], attributes: Mapping[str, Any]
+) -> Sequence[Any]:
+    """`symbolic_trace` knows no dtypes, so its graph gets the code for all of them."""
+    values = definition.pack(definition.native.attribute_values(attributes))
+    outputs = OPERATOR(definition.serialised(None, backward=True), list(inputs), *values)
+    return [outputs[index] for index in range(len(definition.outputs))]
 
 
 def _dispatch(
@@ -72,6 +74,8 @@ def _dispatch(
                 f"{definition.name}: {name} is of type {type(value).__name__}, but another input "
                 "is a tensor. Pass only tensors, as from torch.as_tensor."
             )
+        if value.layout != torch.strided or value.is_nested:
+            raise ArgumentError(f"{definition.name}: {name} must be dense, not sparse or nested.")
     if len(inputs) != len(definition.inputs):
         raise ArgumentError(
             f"{definition.name}: takes the inputs {', '.join(definition.inputs)}, "

@@ -7,6 +7,7 @@ real. The graph is guarded on that function's arguments.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from cukiln import _op
@@ -16,9 +17,13 @@ from cukiln.engines._torch.library import OPERATOR
 _Named = tuple[tuple[str, Any], ...]
 
 
-def call(
-    op: _op.Op, inputs: Sequence[torch.Tensor], attributes: Mapping[str, Any]
-) -> Sequence[torch.Tensor]:
+def call(op: _op.Op, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Sequence[Any]:
+    if not (
+        inputs
+        and all(isinstance(value, torch.Tensor) for value in inputs)
+        and all(isinstance(value, (int, float)) for value in attributes.values())
+    ):
+        return _call_outside_the_graph(op, inputs, attributes)  # type: ignore[no-any-return]
     text, dtypes, integers, reals = _plan(
         op._key,
         tuple(tensor.dtype for tensor in inputs),
@@ -33,13 +38,22 @@ def call(
     )
 
 
-def _stand_in(value: Any) -> Any:
+@torch.compiler.disable(  # type: ignore[untyped-decorator]
+    reason="a cukiln operator's inputs must be tensors, and its attributes Python's own numbers"
+)
+def _call_outside_the_graph(
+    op: _op.Op, inputs: Sequence[Any], attributes: Mapping[str, Any]
+) -> Sequence[Any]:
+    # Dynamo hands NumPy's numbers on as arrays.
+    numbers = {name: x[()] if isinstance(x, np.ndarray) else x for name, x in attributes.items()}
+    return _op._call(op, inputs, numbers)
+
+
+def _stand_in(value: int | float) -> int | float:
     """A constant of the same type, since the value itself may be a symbol."""
     if isinstance(value, bool):
         return False
-    if isinstance(value, int):
-        return 0
-    return 0.0 if isinstance(value, float) else value
+    return 0 if isinstance(value, int) else 0.0
 
 
 def _integer(value: Any) -> Any:

@@ -29,16 +29,18 @@ def _record(
     definition = definitions.find(text)
     attributes = definition.unpack(integers, reals)
     if not torch._C._are_functorch_transforms_active():
-        return list(_apply(definition, attributes, None, *inputs))
+        return list(CukilnOp.apply(definition, attributes, None, *inputs))
     modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
     with enable_single_level_autograd_function():
-        return list(_apply(definition, attributes, modes, *inputs))
+        return list(_OneLevel.apply(definition, attributes, modes, *inputs))
 
 
 LIBRARY.impl("op", _record, "Autograd")
 
 
-class CukilnOp(torch.autograd.Function):  # type: ignore[misc]
+class _OneLevel(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
+    """A Function would hand the call to torch.func, which has already dealt with this level."""
+
     @staticmethod
     def forward(
         ctx: Any,
@@ -87,8 +89,8 @@ class CukilnOp(torch.autograd.Function):  # type: ignore[misc]
         )
 
 
-# Function.apply would hand the call to torch.func, which has already dealt with this level.
-_apply = super(torch.autograd.Function, CukilnOp).apply
+class CukilnOp(_OneLevel, torch.autograd.Function):  # type: ignore[misc]
+    """Outside torch.func. Its name shows in a tensor's `grad_fn`."""
 
 
 def _call(
