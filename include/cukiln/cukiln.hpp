@@ -18,3 +18,4 @@
 #include "cukiln/operations.hpp"
 #include "cukiln/random.hpp"
 #include "cukiln/stream.hpp"
+#include "cukiln/tuning.hpp"

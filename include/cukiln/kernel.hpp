@@ -47,6 +47,8 @@ Argument to_argument(Value&& value) {
 }  // namespace detail
 
 class Kernel;
+class TunedLauncher;
+struct TuneOptions;
 
 /// One to three extents.
 struct Dim3 {
@@ -120,6 +122,11 @@ class CUKILN_API Kernel {
   /// so the kernel must check its index.
   Launcher over(Dim3 threads, std::optional<Stream> stream = {},
                 std::int64_t shared_bytes = 0) const;
+
+  /// Times each candidate on these arguments, which end as they began, and gives the quickest.
+  /// Throws Error if two give different results. It is defined in "cukiln/tuning.hpp".
+  template <class... Values>
+  TunedLauncher tune(const TuneOptions& options, Values&&... values) const;
 
   const detail::KernelState& state() const { return *state_; }
   const std::shared_ptr<detail::KernelState>& shared_state() const { return state_; }
