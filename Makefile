@@ -4,12 +4,14 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
 BUILD := build/dev
-FUZZ := build/fuzz
+ASAN := build/asan
+TSAN := build/tsan
+FUZZ := $(ASAN)
 WINDOWS := $(CURDIR)/build/windows
 TOOLS := $(CURDIR)/build/tools
 ONNXRUNTIME := $(CURDIR)/build/onnxruntime
 ENGINES := $(CURDIR)/build/engines
-FUZZ_CXX ?= clang++-19
+SANITIZE_CXX ?= clang++-19
 FUZZ_LIMIT ?= -max_total_time=600
 # Some tests fill a GPU's memory, so there they run one at a time.
 TEST_PROCESSES ?= $(if $(filter gpu%,$(CUKILN_DEVICE))$(wildcard /dev/nvidiactl),0,2)
@@ -21,6 +23,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_ABSSTDERR := 1
 # A miss would otherwise run the preprocessor twice.
 export CCACHE_DEPEND := 1
+# Without this it would cache nothing that uses a precompiled header.
+export CCACHE_SLOPPINESS := pch_defines,time_macros
 
 # Builds that are started together take turns in the one build folder.
 CMAKE := flock $(BUILD) $(BIN)/cmake
@@ -93,10 +97,7 @@ bench: build $(BUILD)/develop.stamp
 	$(CMAKE) --build $(BUILD) --target bare
 	$(BIN)/python benchmarks/bench.py --native $(BUILD)/benchmarks/libbare.so
 
-fuzz: build $(VENV)/test.stamp
-	$(BIN)/cmake -B $(FUZZ) -G Ninja -D CUKILN_FUZZ=ON -D CMAKE_BUILD_TYPE=None \
-	  -D CMAKE_CXX_COMPILER=$(FUZZ_CXX) -D CMAKE_CXX_FLAGS="-O1 -gline-tables-only" \
-	  -D CMAKE_CXX_COMPILER_LAUNCHER=$(shell command -v ccache)
+fuzz: build $(VENV)/test.stamp $(ASAN)/configured.stamp
 	$(BIN)/cmake --build $(FUZZ) --target ptx_fuzzer
 	$(BIN)/python tests/python/fuzz_seeds.py $(FUZZ)
 	@mkdir -p $(FUZZ)/found
@@ -141,6 +142,15 @@ $(VENV)/installed.stamp: $(VENV)/build.stamp $(if $(wildcard $(BUILD)/build.ninj
 $(BUILD)/develop.stamp: $(VENV)/installed.stamp $(ONNXRUNTIME)/installed.stamp
 	$(CMAKE) -B $(BUILD) -D CUKILN_DEVELOP=ON -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include \
 	  -D CUKILN_ONNXRUNTIME=$(ONNXRUNTIME)
+	@touch $@
+
+# The Debug configuration is unoptimised, which builds several times as fast and hides no access.
+$(ASAN)/configured.stamp: SANITIZER := address
+$(TSAN)/configured.stamp: SANITIZER := thread
+$(ASAN)/configured.stamp $(TSAN)/configured.stamp: | $(VENV)/installed.stamp
+	$(BIN)/cmake -B $(@D) -G Ninja -D CUKILN_SANITIZE=$(SANITIZER) -D CUKILN_DEVELOP=ON \
+	  -D CMAKE_CXX_COMPILER=$(SANITIZE_CXX) -D CMAKE_BUILD_TYPE=Debug -D CMAKE_CXX_FLAGS_DEBUG= \
+	  -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include
 	@touch $@
 
 # PyTorch pins NVIDIA's wheels, so the engines have an environment of their own, which also sees

@@ -10,6 +10,7 @@ nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN cu
 target_include_directories(_core PRIVATE .)
 target_link_libraries(_core PRIVATE cukiln cukiln_support)
 target_compile_options(_core PRIVATE $<$<NOT:$<PLATFORM_ID:Windows>>:-fno-plt>)
+cukiln_precompile(_core <nanobind/nanobind.h>)
 target_compile_definitions(_core PRIVATE CUKILN_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 

@@ -8,6 +8,11 @@ target_compile_options(cukiln_internal INTERFACE
   -Wall -Wextra $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
 target_link_libraries(cukiln_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
+# A sanitizer's own functions are in the program, so a library that has one leaves them undefined.
+if(NOT CUKILN_SANITIZE)
+  set(cukiln_no_undefined LINKER:--no-undefined)
+endif()
+
 # Makes the static library cukiln_<name> from the current folder's sources.
 function(cukiln_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")

@@ -5,7 +5,7 @@ target_link_libraries(cukiln_onnxruntime PRIVATE cukiln cukiln_support)
 set_target_properties(cukiln_onnxruntime PROPERTIES EXPORT_NAME onnxruntime INSTALL_RPATH $ORIGIN)
 if(NOT WIN32)
   # ONNX Runtime closes it after each session, and its one domain would leak each time.
-  target_link_options(cukiln_onnxruntime PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+  target_link_options(cukiln_onnxruntime PRIVATE LINKER:-z,nodelete ${cukiln_no_undefined})
 endif()
 
 if(CUKILN_INSTALL)

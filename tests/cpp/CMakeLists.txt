@@ -22,12 +22,14 @@ file(GLOB layer_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(layer_tests ${layer_sources})
 target_include_directories(layer_tests SYSTEM PRIVATE ${cuda_headers})
 target_link_libraries(layer_tests PRIVATE cukiln_compiler cukiln_driver cukiln_cpu)
+cukiln_precompile(layer_tests <gtest/gtest.h>)
 add_test_program(layer_tests)
 
 # Tests of the public API, which see only what a user does.
 file(GLOB api_sources CONFIGURE_DEPENDS api/*_test.cpp)
 add_executable(api_tests ${api_sources})
 target_link_libraries(api_tests PRIVATE cukiln::cukiln)
+cukiln_precompile(api_tests <gtest/gtest.h>)
 add_test_program(api_tests)
 
 if(WIN32)

@@ -51,6 +51,7 @@ def _cached_objects(tmp_path, monkeypatch):
         launcher.write_text(LAUNCHER)
         launcher.chmod(0o755)
         monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", str(launcher))
+        monkeypatch.setenv("CCACHE_SLOPPINESS", "pch_defines,time_macros")
         monkeypatch.setenv("SKBUILD_BUILD_DIR", "build/dev")
 
 

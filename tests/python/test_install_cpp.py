@@ -51,6 +51,7 @@ def install_and_move(folder):
         "CMAKE_CXX_COMPILER_LAUNCHER": shutil.which("ccache") or "",
         **os.environ,
         "CCACHE_BASEDIR": str(source),
+        "CCACHE_SLOPPINESS": "pch_defines,time_macros",
     }
     build = source / "build/dev"
     run(CMAKE, *NINJA, "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={fmt}", env=variables)

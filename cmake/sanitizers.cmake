@@ -1,0 +1,16 @@
+# Instruments everything, for `make sanitize` and `make fuzz`.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  message(FATAL_ERROR "CUKILN_SANITIZE needs Clang, not ${CMAKE_CXX_COMPILER}")
+endif()
+
+if(CUKILN_SANITIZE STREQUAL address)
+  set(CUKILN_FUZZ ON)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+elseif(CUKILN_SANITIZE STREQUAL thread)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+else()
+  message(FATAL_ERROR "CUKILN_SANITIZE is address or thread, not ${CUKILN_SANITIZE}")
+endif()
+add_compile_options(-gline-tables-only)
