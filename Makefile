@@ -12,12 +12,13 @@ TOOLS := $(CURDIR)/build/tools
 ONNXRUNTIME := $(CURDIR)/build/onnxruntime
 ENGINES := $(CURDIR)/build/engines
 SANITIZE_CXX ?= clang++-19
-FUZZ_LIMIT ?= -max_total_time=600
 # Some tests fill a GPU's memory, so there they run one at a time.
 TEST_PROCESSES ?= $(if $(filter gpu%,$(CUKILN_DEVICE))$(wildcard /dev/nvidiactl),0,2)
 PYCUDA_VERSION := 2026.1
 PYCUDA := build/pycuda-$(PYCUDA_VERSION)
 export PATH := $(BIN):$(PATH)
+# With it, each test's process would compile PyTorch's sources again.
+unexport PYTHONDONTWRITEBYTECODE
 # ccache keys objects by relative paths, so that test_install.py's build of a copy finds them.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_ABSSTDERR := 1
@@ -43,7 +44,8 @@ UNLINTED = $(WINDOWS_FILES) plugins/tensorrt/% tests/cpp/tensorrt/% \
   $(if $(wildcard $(ONNXRUNTIME)/include),,$(NEEDS_ONNXRUNTIME))
 WINDOWS_FILES = $(wildcard src/support/windows/*.cpp tests/cpp/windows/*.cpp)
 
-.PHONY: build setup demo test test-pycuda test-windows test-windows-python lint-windows bench fuzz lint format clean
+.PHONY: build setup demo test test-pycuda test-windows test-windows-python lint-windows \
+        build-sanitized sanitize bench soak fuzz lint format clean
 
 build: $(VENV)/installed.stamp
 	$(CMAKE) --build $(BUILD) --target _core
@@ -61,6 +63,19 @@ test: build $(VENV)/test.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp $
 	CUKILN_CUDA_ROOT=$(PACKAGES)/nvidia/cu13 $(BIN)/ctest --test-dir $(BUILD) --output-on-failure
 	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --ignore tests/python/engines
 	$(ENGINES)/bin/python -m pytest --numprocesses $(TEST_PROCESSES) tests/python/engines
+
+build-sanitized: $(ASAN)/configured.stamp $(TSAN)/configured.stamp
+	flock $(ASAN) $(BIN)/cmake --build $(ASAN) --parallel $$(nproc) -- --quiet
+	flock $(TSAN) $(BIN)/cmake --build $(TSAN) --parallel $$(nproc) -- --quiet
+
+sanitize: export CUKILN_DEVICE := cpu
+sanitize: export CUKILN_CUDA_ROOT = $(PACKAGES)/nvidia/cu13
+sanitize: export ASAN_OPTIONS := detect_leaks=1:check_initialization_order=1
+sanitize: export UBSAN_OPTIONS := print_stacktrace=1
+sanitize: export TSAN_OPTIONS := halt_on_error=1
+sanitize: build-sanitized
+	$(BIN)/ctest --test-dir $(ASAN) --output-on-failure --parallel 2
+	$(BIN)/ctest --test-dir $(TSAN) --output-on-failure --parallel 2
 
 test-pycuda: build $(VENV)/test.stamp $(PYCUDA)/fetched.stamp
 	$(BIN)/python tests/pycuda_suite.py $(PYCUDA)
@@ -97,12 +112,15 @@ bench: build $(BUILD)/develop.stamp
 	$(CMAKE) --build $(BUILD) --target bare
 	$(BIN)/python benchmarks/bench.py --native $(BUILD)/benchmarks/libbare.so
 
+# glibc counts the freed blocks that it keeps for each thread as in use, so it is told to keep none.
+soak: build $(BUILD)/develop.stamp
+	$(CMAKE) --build $(BUILD) --target soak
+	CUKILN_CUDA_ROOT=$(PACKAGES)/nvidia/cu13 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 \
+	  $(BUILD)/benchmarks/soak/soak $(SOAK_OPTIONS)
+
 fuzz: build $(VENV)/test.stamp $(ASAN)/configured.stamp
-	$(BIN)/cmake --build $(FUZZ) --target ptx_fuzzer
-	$(BIN)/python tests/python/fuzz_seeds.py $(FUZZ)
-	@mkdir -p $(FUZZ)/found
-	cd $(FUZZ) && tests/fuzz/ptx_fuzzer found seeds -dict=dictionary -seed=1 -timeout=30 \
-	  -close_fd_mask=1 -verbosity=0 -print_funcs=0 -print_final_stats=1 $(FUZZ_LIMIT)
+	$(BIN)/cmake --build $(FUZZ) --target fuzzer
+	$(BIN)/python tests/python/fuzz.py $(FUZZ)/tests/fuzz $(FUZZ_OPTIONS)
 
 lint: build $(VENV)/lint.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
