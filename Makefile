@@ -35,6 +35,10 @@ CPP_FILES = $(shell find include src bindings plugins examples tests benchmarks 
 # The linter reads the bindings under the limited API, even if the build's Python is too old for it.
 LIMITED_API = $(shell test -d $(TOOLS)/include/python3.13 && echo \
   --extra-arg-before=-isystem$(TOOLS)/include/python3.13 --extra-arg=-DPy_LIMITED_API=0x030C0000)
+# See cmake/precompile.cmake.
+PRECOMPILED := $(addprefix --extra-arg=,-fmodules -fno-implicit-module-maps \
+  -fmodules-validate-system-headers -fmodule-map-file=$(CURDIR)/$(BUILD)/precompiled.modulemap \
+  -fmodules-cache-path=$(CURDIR)/$(BUILD)/lint-modules)
 WINDOWS_PACKAGES := $(WINDOWS)/python/Lib/site-packages
 WINDOWS_TESTS ?= tests/python/differential/test_forms.py::test_forms \
   $(patsubst %,tests/python/test_%.py,launch values modules streams graphs)
@@ -65,7 +69,7 @@ test: build $(VENV)/test.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp $
 	$(ENGINES)/bin/python -m pytest --numprocesses $(TEST_PROCESSES) tests/python/engines
 
 build-sanitized: $(ASAN)/configured.stamp $(TSAN)/configured.stamp
-	flock $(ASAN) $(BIN)/cmake --build $(ASAN) --parallel $$(nproc) -- --quiet
+	flock $(ASAN) $(BIN)/cmake --build $(ASAN) --parallel $$(nproc) --target all fuzzer -- --quiet
 	flock $(TSAN) $(BIN)/cmake --build $(TSAN) --parallel $$(nproc) -- --quiet
 
 sanitize: export CUKILN_DEVICE := cpu
@@ -128,7 +132,7 @@ lint: build $(VENV)/lint.stamp $(BUILD)/develop.stamp $(TOOLS)/installed.stamp
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	@printf '%s\n' $(filter-out $(UNLINTED),$(filter %.cpp,$(CPP_FILES))) | \
-	  xargs -P $$(nproc) -n 1 clang-tidy -p $(BUILD) --quiet $(LIMITED_API)
+	  xargs -P $$(nproc) -n 1 clang-tidy -p $(BUILD) --quiet $(LIMITED_API) $(PRECOMPILED)
 	@PATH="$(TOOLS)/bin:$$PATH"; command -v actionlint >/dev/null || { \
 	  echo "The workflows are unchecked. Install actionlint, or micromamba to have it fetched."; \
 	  exit 1; }; actionlint .github/workflows/*.yml

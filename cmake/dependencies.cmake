@@ -17,3 +17,12 @@ if(NOT fmt_headers)
   message(FATAL_ERROR "cukiln needs the headers of {fmt} 11 or later. Run `pip install cmeel-fmt`, "
                       "or add the prefix of a copy to CMAKE_PREFIX_PATH.")
 endif()
+
+# NVTX 3 is headers only. A wheel's build always has them, from NVIDIA's nvidia-nvtx wheel.
+list(TRANSFORM wheel_include_folders REPLACE "cmeel.prefix/include$" nvidia/cu13/include
+     OUTPUT_VARIABLE nvidia_include_folders)
+find_path(nvtx_headers nvtx3/nvToolsExt.h HINTS ${nvidia_include_folders}
+          PATHS /usr/local/cuda/include $ENV{CUDA_PATH}/include NO_CACHE)
+if(NOT nvtx_headers)
+  message(STATUS "cukiln will show no ranges in profilers. For those, `pip install nvidia-nvtx`.")
+endif()

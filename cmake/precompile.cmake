@@ -5,10 +5,17 @@ set(cukiln_standard_headers
   <cstdint> <cstdlib> <cstring> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional>
   <set> <span> <stdexcept> <string> <string_view> <unordered_map> <utility> <variant> <vector>)
 
+# clang-tidy cannot read GCC's precompiled headers. `make lint` gives it this map, by which it
+# compiles each of them once for itself, and that halves its time.
+set(cukiln_module_map ${PROJECT_BINARY_DIR}/precompiled.modulemap)
+file(WRITE ${cukiln_module_map} "")
+
 # Precompiles the standard headers for <target>, after any others that are given.
 function(cukiln_precompile target)
   if(NOT WIN32)
     target_precompile_headers(${target} PRIVATE ${ARGN} ${cukiln_standard_headers})
+    set(header ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/cmake_pch.hxx)
+    file(APPEND ${cukiln_module_map} "module ${target} [system] { header \"${header}\" export * }\n")
   endif()
 endfunction()
 

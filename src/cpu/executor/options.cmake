@@ -5,3 +5,5 @@ target_compile_options(cukiln_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno
 # A vectorised lane loop has only a few steps, and should have no branch left.
 target_compile_options(cukiln_cpu PRIVATE
   $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops -fvect-cost-model=dynamic>)
+set_source_files_properties(executor/instructions/transfers.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-pragmas>)

@@ -310,7 +310,7 @@ void decode_lg2(Decoder& d) {
 
     constexpr float infinity = std::numeric_limits<float>::infinity();
     const float special = a == 0 ? -infinity : with_gpu_nan(std::sqrt(a));
-    return (a > 0) & (a < infinity) ? finite : special;
+    return ((a > 0) & (a < infinity)) ? finite : special;
   });
 }
 
