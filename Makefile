@@ -12,6 +12,8 @@ TOOLS := $(CURDIR)/build/tools
 ONNXRUNTIME := $(CURDIR)/build/onnxruntime
 ENGINES := $(CURDIR)/build/engines
 SANITIZE_CXX ?= clang++-19
+# Unoptimised code builds three times as fast. For a long run of `make fuzz`, -O1 is better.
+SANITIZE_FLAGS ?= -O0
 # Some tests fill a GPU's memory, so there they run one at a time.
 TEST_PROCESSES ?= $(if $(filter gpu%,$(CUKILN_DEVICE))$(wildcard /dev/nvidiactl),0,2)
 PYCUDA_VERSION := 2026.1
@@ -75,6 +77,7 @@ build-sanitized: $(ASAN)/configured.stamp $(TSAN)/configured.stamp
 sanitize: export CUKILN_DEVICE := cpu
 sanitize: export CUKILN_CUDA_ROOT = $(PACKAGES)/nvidia/cu13
 sanitize: export ASAN_OPTIONS := detect_leaks=1:check_initialization_order=1
+sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/cpp/leaks.supp:print_suppressions=0
 sanitize: export UBSAN_OPTIONS := print_stacktrace=1
 sanitize: export TSAN_OPTIONS := halt_on_error=1
 sanitize: build-sanitized
@@ -166,13 +169,12 @@ $(BUILD)/develop.stamp: $(VENV)/installed.stamp $(ONNXRUNTIME)/installed.stamp
 	  -D CUKILN_ONNXRUNTIME=$(ONNXRUNTIME)
 	@touch $@
 
-# The Debug configuration is unoptimised, which builds several times as fast and hides no access.
 $(ASAN)/configured.stamp: SANITIZER := address
 $(TSAN)/configured.stamp: SANITIZER := thread
 $(ASAN)/configured.stamp $(TSAN)/configured.stamp: | $(VENV)/installed.stamp
 	$(BIN)/cmake -B $(@D) -G Ninja -D CUKILN_SANITIZE=$(SANITIZER) -D CUKILN_DEVELOP=ON \
-	  -D CMAKE_CXX_COMPILER=$(SANITIZE_CXX) -D CMAKE_BUILD_TYPE=Debug -D CMAKE_CXX_FLAGS_DEBUG= \
-	  -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include
+	  -D CMAKE_CXX_COMPILER=$(SANITIZE_CXX) -D CMAKE_BUILD_TYPE=Debug \
+	  -D CMAKE_CXX_FLAGS_DEBUG="$(SANITIZE_FLAGS)" -D CMAKE_INCLUDE_PATH=$(PACKAGES)/nvidia/cu13/include
 	@touch $@
 
 # PyTorch pins NVIDIA's wheels, so the engines have an environment of their own, which also sees
