@@ -36,7 +36,15 @@ bool is_interrupted() {
 
 }  // namespace
 
-void handle_signals_in_waits() { detail::interrupt_waits_when(is_interrupted); }
+void handle_signals_in_waits() {
+  detail::interrupt_waits_when(is_interrupted);
+  // Only the main thread runs handlers and pending calls, and another may be doing the import.
+  const auto on_main_thread = [](void*) {
+    detail::interrupt_waits_when(is_interrupted);
+    return 0;
+  };
+  Py_AddPendingCall(on_main_thread, nullptr);
+}
 
 bool raise_interruption() {
   if (!raised()) return false;

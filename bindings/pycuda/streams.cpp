@@ -63,12 +63,7 @@ void bind_streams(nb::module_& module) {
           },
           "flags"_a = 0, ReleasesGil())
       .def(
-          "synchronize",
-          [](const PyStream& self) {
-            Routine(self.device(), "cuStreamSynchronize")(&Table::stream_synchronize,
-                                                          self.state()->handle);
-          },
-          ReleasesGil())
+          "synchronize", [](const PyStream& self) { compat::synchronize(self); }, ReleasesGil())
       .def("is_done",
            [](const PyStream& self) {
              return Routine(self.device(), "cuStreamQuery")

@@ -72,6 +72,7 @@ struct Routine {
   std::string body = {};         ///< For a reduction, it returns a value to combine.
   Fold fold = {};
   Parameter result = {};  ///< A reduction's elements.
+  bool has_user_code = false;
 
   std::unique_ptr<Memo<Generated>> generated = std::make_unique<Memo<Generated>>();
 

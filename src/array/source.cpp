@@ -149,6 +149,7 @@ Generated Source::load(DeviceState& device) const {
         std::make_shared<ModuleState>(compiler::Program::from_text(text_, options), device);
     for (const std::string& name : kernels_) {
       generated.kernels.push_back(&generated.module->kernel(name, device).on(device));
+      if (!routine_.has_user_code) generated.kernels.back()->in_log.mark_brief();
     }
   });
   return generated;

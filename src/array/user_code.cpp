@@ -45,6 +45,7 @@ void require_identifier(const std::string& name) {
 
 /// Each piece of the user's text is a file of its own, so errors and faults give its own lines.
 std::string include_as(Routine& routine, std::string_view part, std::string_view text) {
+  routine.has_user_code = true;
   const std::string file = format("{}.{}", routine.name, part);
   routine.options.headers[file] = format("{}\n", text);
   return format("\n#include \"{}\"\n", file);

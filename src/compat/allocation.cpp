@@ -12,7 +12,8 @@ template <class Handle>
 Allocation owning(Device device, Handle handle, std::size_t bytes,
                   Status (*Table::*release)(Handle)) {
   return {device, reinterpret_cast<Address>(handle), bytes, [device, handle, release] {
-            detail::clean_up(device.state(), [&] { (device.state().api.*release)(handle); });
+            detail::clean_up(device.state(),
+                             [&] { driver::insist(device.state().api.*release, handle); });
           }};
 }
 

@@ -1,10 +1,10 @@
 #include "compat/contexts.hpp"
 
-#include <algorithm>
 #include <atomic>
 
 #include "runtime/current.hpp"
 #include "runtime/embedding.hpp"
+#include "runtime/waiter.hpp"
 
 namespace cukiln::compat {
 namespace {
@@ -25,7 +25,8 @@ Device first_device(const char* routine, Status if_none) {
 /// Any device of the driver in use. After a failed `cuInit`, every call says that it is missing.
 Device any_device(const char* routine) { return first_device(routine, Status::not_initialized); }
 
-Device device_with_handle(int handle) {
+Device device_with_handle(Device any, int handle) {
+  if (!any.is_gpu()) return detail::device_at(detail::on_cpu_device(handle));
   int ordinal = 0;
   while (handle_of(device_at(ordinal)) != handle) ++ordinal;
   return device_at(ordinal);
@@ -38,6 +39,8 @@ void initialize() { first_device("cuInit", Status::no_device); }
 int device_count() {
   constexpr const char* routine = "cuDeviceGetCount";
   const Device any = any_device(routine);
+  // A program that spreads its work over all devices gains nothing from more that share processors.
+  if (!any.is_gpu()) return 1;
   int count = 0;
   check(any, routine, any.state().api.device_count(&count));
   return count;
@@ -48,6 +51,7 @@ Device device_at(int ordinal) {
   const Device any = any_device(routine);
   int handle = 0;
   check(any, routine, any.state().api.device_get(&handle, ordinal));
+  if (ordinal >= device_count()) check(any, routine, Status::invalid_device);
   return any.is_gpu() ? device(detail::place_name(ordinal)) : any;
 }
 
@@ -56,13 +60,14 @@ Device device_at_pci_id(const std::string& id) {
   const Device any = any_device(routine);
   int handle = 0;
   check(any, routine, any.state().api.device_by_pci_id(&handle, id.c_str()));
-  return device_with_handle(handle);
+  if (!any.is_gpu() && handle != handle_of(any)) check(any, routine, Status::invalid_device);
+  return device_with_handle(any, handle);
 }
 
 int handle_of(Device device) {
   int handle = 0;
   const DeviceState& state = device.state();
-  check(device, "cuDeviceGet", state.api.device_get(&handle, std::max(state.place, 0)));
+  check(device, "cuDeviceGet", state.api.device_get(&handle, detail::ordinal_of(state.place)));
   return handle;
 }
 
@@ -91,7 +96,7 @@ void pop_context(Device device) {
   detail::leave(&device.state());
   // This fails if another library has emptied the driver's stack, which leaves nothing to undo.
   driver::Context popped = nullptr;
-  if (!detail::resources_are_abandoned()) device.state().api.context_pop(&popped);
+  if (!detail::resources_are_abandoned()) driver::insist(device.state().api.context_pop, &popped);
 }
 
 Device current_device() {
@@ -101,16 +106,23 @@ Device current_device() {
 }
 
 std::optional<Device> device_of_driver_context() {
-  const Table& api = any_device("cuCtxAttach").state().api;
+  const Device any = any_device("cuCtxAttach");
   int handle = 0;
-  if (api.context_device(&handle) != Status::success) return std::nullopt;
-  return device_with_handle(handle);
+  if (any.state().api.context_device(&handle) != Status::success) return std::nullopt;
+  return device_with_handle(any, handle);
 }
 
 void synchronize(Device device) {
   constexpr const char* routine = "cuCtxSynchronize";
   const Routine in_context(device, routine);
   check(device, routine, device.state().synchronize());
+}
+
+void synchronize(const Stream& stream) {
+  constexpr const char* routine = "cuStreamSynchronize";
+  const Device device = stream.device();
+  const Routine in_context(device, routine);
+  check(device, routine, device.state().waiter->for_stream(stream.state()->handle));
 }
 
 Stream make_stream(Device device, unsigned flags) {

@@ -41,6 +41,9 @@ CUKILN_API std::optional<Device> device_of_driver_context();
 /// As `cuCtxSynchronize`.
 CUKILN_API void synchronize(Device device);
 
+/// As `cuStreamSynchronize`.
+CUKILN_API void synchronize(const Stream& stream);
+
 /// A stream with `cuStreamCreate`'s flags.
 CUKILN_API Stream make_stream(Device device, unsigned flags);
 

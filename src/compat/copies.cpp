@@ -3,7 +3,9 @@
 #include <initializer_list>
 
 #include "runtime/transfer.hpp"
+#include "runtime/waiter.hpp"
 #include "support/format.hpp"
+#include "support/profiler_range.hpp"
 
 namespace cukiln::compat {
 namespace {
@@ -37,7 +39,9 @@ void transfer(const Transfer& how, std::initializer_list<Extent> extents, std::s
     }
   }
   check(device, how.routine, status);
-  if (how.wait == Wait::yes) routine(&Table::stream_synchronize, stream.handle);
+  if (how.wait == Wait::yes) {
+    check(device, how.routine, device.state().waiter->for_stream(stream.handle));
+  }
 }
 
 /// Bytes from the first element to the end of the last, or the most that there can be.
@@ -64,12 +68,14 @@ void download(const Transfer& how, std::span<std::byte> to, Extent from) {
 }
 
 void copy(const Transfer& how, Extent to, Extent from, std::size_t bytes) {
+  const ProfilerRange range("copy on {}: {} bytes", how.stream.state()->device.id, bytes);
   transfer(how, {to, from}, bytes, [&](const Table& api, driver::Stream on) {
     return api.copy(to.address, from.address, bytes, on);
   });
 }
 
 void copy(const Transfer& how, const driver::BoxCopy& box) {
+  const ProfilerRange range("copy of a box on {}", how.stream.state()->device.id);
   transfer(how, {}, 0, [&](const Table& api, driver::Stream on) { return api.copy_box(&box, on); });
 }
 
@@ -84,8 +90,13 @@ std::unique_ptr<detail::Staging> stage(const Stream& stream,
         std::make_unique<Staging>(*stream.state(), std::move(arrays), Staging::Overlaps::parted);
   } catch (const OutOfMemoryError& error) {
     throw Failure("cuMemAlloc", Status::out_of_memory, error.what());
-  } catch (const KernelFault&) {
-    routine(&Table::context_synchronize);  // A GPU repeats the fault, now in PyCUDA's words.
+  } catch (const Error& error) {
+    // A GPU repeats a fault, which can then be told in PyCUDA's words.
+    const Status status = routine.attempt(&Table::stream_query, stream.state()->handle);
+    if (detail::is_fault(status) && *stream.device().state().api.fault_detail() == '\0') {
+      throw Failure("cuMemAlloc", status, error.what());
+    }
+    if (detail::is_fault(status)) raise(stream.device(), "cuMemAlloc", status);
     throw;
   }
   check(stream.device(), "cuMemcpyHtoD", staging->start());
@@ -98,13 +109,13 @@ void finish(Device device, detail::Staging& staging) {
 }
 
 bool is_host_visible(Device device, Address address) {
-  const Routine ask(device, "cuPointerGetAttribute");
+  const Routine in_context(device, "cuPointerGetAttribute");
   int is_managed = 0;
-  ask.attempt(&Table::pointer_attribute, &is_managed, driver::PointerAttribute::is_managed,
-              address);
+  const Table& api = device.state().api;
+  driver::insist(api.pointer_attribute, &is_managed, driver::PointerAttribute::is_managed, address);
   unsigned flags = 0;
-  return is_managed != 0 || ask.attempt(&Table::host_flags, &flags,
-                                        reinterpret_cast<void*>(address)) == Status::success;
+  return is_managed != 0 || driver::insist(api.host_flags, &flags,
+                                           reinterpret_cast<void*>(address)) == Status::success;
 }
 
 void fill(const Transfer& how, Extent to, const Fill& with) {

@@ -1,6 +1,7 @@
 #include "compat/event.hpp"
 
 #include "runtime/stream_state.hpp"
+#include "runtime/waiter.hpp"
 
 namespace cukiln::compat {
 
@@ -18,7 +19,7 @@ Event::Event(Device device, const driver::IpcHandle& exported) : device_(device)
 
 void Event::own(driver::Event handle) {
   handle_.reset(handle, [state = &device_.state()](driver::Event event) {
-    detail::clean_up(*state, [&] { state->api.event_destroy(event); });
+    detail::clean_up(*state, [&] { driver::insist(state->api.event_destroy, event); });
   });
 }
 
@@ -36,7 +37,9 @@ void Event::hold_back(const Stream& stream) const {
 }
 
 void Event::synchronize() const {
-  Routine(device_, "cuEventSynchronize")(&Table::event_synchronize, handle_.get());
+  constexpr const char* routine = "cuEventSynchronize";
+  const Routine in_context(device_, routine);
+  check(device_, routine, device_.state().waiter->for_event(handle_.get()));
 }
 
 bool Event::is_done() const {

@@ -28,10 +28,7 @@ void raise(Device device, const char* routine, Status status) {
   const detail::DeviceState& state = device.state();
   if (status == Status::timeout) state.raise(status, format("in {}", routine));
   if (*state.api.fault_detail() != '\0') throw Failure(routine, status, state.explain(status));
-  throw Failure(routine, status,
-                detail::is_fault(status)
-                    ? "a kernel failed. Run with CUKILN_DEVICE=cpu to find it and its line."
-                    : "");
+  throw Failure(routine, status, detail::is_fault(status) ? state.report_loss(status).text : "");
 }
 
 void require_same_driver(Device device, Device other, const char* routine) {

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "driver/insist.hpp"
+
 namespace cukiln::driver {
 namespace {
 
@@ -52,7 +54,7 @@ class Chunk {
   Chunk& operator=(const Chunk&) = delete;
   ~Chunk() {
     wait();
-    if (done_ != nullptr) api_.event_destroy(done_);
+    if (done_ != nullptr) insist(api_.event_destroy, done_);
   }
 
   void send(Address to, std::size_t bytes) { queued(api_.upload(to, data, bytes, stream_)); }
@@ -60,8 +62,7 @@ class Chunk {
 
   /// Gives whether all has gone well.
   bool wait() {
-    return job_.note(std::exchange(is_busy_, false) ? api_.event_synchronize(done_)
-                                                    : Status::success);
+    return note(std::exchange(is_busy_, false) ? api_.event_synchronize(done_) : Status::success);
   }
 
   std::byte* const data;
@@ -71,7 +72,13 @@ class Chunk {
     job_.note(status);
     if (status != Status::success) return;
     is_busy_ = true;
-    job_.note(api_.event_record(done_, stream_));
+    note(api_.event_record(done_, stream_));
+  }
+
+  /// If the event fails us, the next copy must still not find the device at work on this memory.
+  bool note(Status of_event) {
+    if (of_event != Status::success) api_.stream_synchronize(stream_);
+    return job_.note(of_event);
   }
 
   const Table& api_;
@@ -119,7 +126,7 @@ std::optional<Status> Pipeline::run(Route route, std::size_t bytes, Move move) {
       move(job, &first, &second);
     }
     Context popped = nullptr;
-    api_.context_pop(&popped);
+    insist(api_.context_pop, &popped);
   });
   return job.status();
 }

@@ -36,6 +36,12 @@ const Op& operators::add_scalar() {
   return op;
 }
 
+bool operators::is_built_in(std::string_view name) {
+  if (name.ends_with("_backward")) name = name.substr(0, name.rfind('_'));
+  if (name.starts_with("bias_")) name = name.substr(name.find('_') + 1);
+  return name == "gelu" || name == "gelu_tanh" || name == "add_scalar";
+}
+
 Array ops::gelu(const Array& x, const std::optional<Array>& bias, Approximate approximate) {
   const Op& op = operators::gelu(bias.has_value(), approximate);
   return (bias ? op({x, *bias}) : op({x})).front();

@@ -6,8 +6,10 @@
 
 #include "array/geometry.hpp"
 #include "cukiln/error.hpp"
+#include "ops/built_in.hpp"
 #include "ops/dtypes.hpp"
 #include "ops/walk.hpp"
+#include "ptx/version.hpp"
 #include "runtime/current.hpp"
 #include "runtime/embedding.hpp"
 #include "runtime/module_state.hpp"
@@ -39,15 +41,6 @@ compiler::Type type_of(const Schema& schema, const Parameter& parameter, DType v
           .alignment = parameter.alignment};
 }
 
-/// A driver refuses any PTX that is marked as newer than itself, though such code seldom uses what
-/// is new. The driver still refuses each instruction that the older version lacks.
-std::optional<std::string> marked_as_cuda_12(std::string ptx) {
-  constexpr std::string_view directive = "\n.version ";
-  const std::size_t start = ptx.find(directive);
-  if (start == std::string::npos) return std::nullopt;
-  return ptx.replace(start, ptx.find('\n', start + 1) - start, format("{}8.0", directive));
-}
-
 std::shared_ptr<ModuleState> load_module(const compiler::Signature& signature, const Code& code,
                                          detail::DeviceState& device) {
   const auto load = [&](const std::string& image) {
@@ -57,7 +50,8 @@ std::shared_ptr<ModuleState> load_module(const compiler::Signature& signature, c
     return load(code.image);
   } catch (const CompileError&) {
     try {
-      if (const auto older = marked_as_cuda_12(code.image)) return load(*older);
+      // A server's driver is often older than the toolkit that made the model.
+      return load(ptx::with_version_at_most(code.image, 8, 0));
     } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): the first error says more.
     }
     throw;
@@ -83,6 +77,7 @@ Kernel load_kernel(const Schema& schema, const Code& code, detail::DeviceState& 
   if (!std::ranges::equal(parameters, kernel.on(device).plan.slots(), fills)) {
     fail<CompileError>("{} is damaged: its PTX has other parameters than it lists.", schema.name);
   }
+  if (schema.broadcasts && is_built_in(schema.name)) kernel.on(device).in_log.mark_brief();
   return Kernel({module, &kernel});
 }
 
@@ -125,11 +120,14 @@ void clear(const Tensor& tensor, const Call& call) {
 LoadedCode::LoadedCode(const Schema& schema, const Code& code, Device device)
     : schema_(schema),
       kernel_(load_kernel(schema, code, device.state())),
-      walk_threads_(code.threads) {
+      walk_threads_(code.threads),
+      alignments_(schema.inputs.size(), 1) {
   for (const Parameter& parameter : code.parameters) {
     parameters_.push_back(parameter.kind != Parameter::Kind::walk
                               ? std::optional(schema.meanings.find(parameter.name)->second)
                               : std::nullopt);
+    if (const auto& meaning = parameters_.back(); meaning && meaning->kind == Kind::input)
+      alignments_[meaning->index] = parameter.alignment;
   }
 }
 
@@ -167,7 +165,7 @@ void LoadedCode::keep_if_captured(const Stream& stream) const {
   if (!state.is_borrowed()) return;
   const detail::ContextScope scope(state.device);
   auto capture = driver::CaptureStatus::none;
-  state.device.api.capture_status(state.handle, &capture);
+  driver::insist(state.device.api.capture_status, state.handle, &capture);
   if (capture == driver::CaptureStatus::none) return;
   static auto& kept = *new std::set<std::shared_ptr<detail::KernelState>>;
   static auto& mutex = *new std::mutex;
@@ -189,10 +187,16 @@ void LoadedCode::launch(const Call& call) const {
       arguments.push_back(detail::Record{walk->data(), Walk::bytes_for(call.inputs.size())});
     }
   }
-  // With no thread to write it, an output that has elements would be garbage.
   const bool is_idle = config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0;
   for (std::size_t output = 0; output < call.outputs.size(); ++output) {
-    if (is_idle || schema_.outputs[output].is_zeroed) clear(call.outputs[output], call);
+    if (schema_.outputs[output].is_zeroed) {
+      clear(call.outputs[output], call);
+    } else if (is_idle && span_of(call.outputs[output]) != 0) {
+      fail<LaunchError>(
+          "{}: the grid is empty for these inputs, so nothing would write {}. Round the grid up "
+          "with ceil_div or max, or list that output in zeroed.",
+          schema_.name, schema_.output_names[output]);
+    }
   }
   if (is_idle) return;
   detail::launch(kernel_, config, arguments, Wait::yes);

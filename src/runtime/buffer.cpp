@@ -133,15 +133,25 @@ void Buffer::release() {
   }
   device_.check(*waited, "waiting for its work");
   if (origin_ == Origin::foreign) {
-    for_each_user([](StreamState& user) { user.finish(); });
+    for_each_user([](StreamState& user) { user.drain(); });
   } else if (device_.pool() == nullptr) {
-    device_.api.free(address_);  // This waits for the device.
+    for_each_user([](StreamState& user) { user.drain(); });  // Freeing need not wait.
+    driver::insist(device_.api.free, address_);
   } else if (other_users_.empty() && !maker_->is_borrowed()) {
-    device_.api.pool_free(address_, maker_->handle);
+    driver::insist(device_.api.pool_free, address_, maker_->handle);
   } else {
+    driver::insist(device_.api.pool_free, address_, stream_after_all_users().handle);
+  }
+}
+
+StreamState& Buffer::stream_after_all_users() {
+  try {
     StreamState& afterwards = device_.release_stream();
     for_each_user([&](StreamState& user) { afterwards.wait_for(user); });
-    device_.api.pool_free(address_, afterwards.handle);
+    return afterwards;
+  } catch (const OutOfMemoryError&) {  // For an event. Giving memory back must not need any.
+    for_each_user([](StreamState& user) { user.drain(); });
+    return *device_.default_stream();
   }
 }
 

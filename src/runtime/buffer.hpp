@@ -58,6 +58,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
 
  private:
   void release();
+  StreamState& stream_after_all_users();
   bool is_reusable() const;
 
   template <class Action>

@@ -11,7 +11,7 @@ using detail::ContextScope;
 
 const std::string& Device::id() const { return state_->id; }
 const std::string& Device::name() const { return state_->name; }
-bool Device::is_gpu() const { return state_->place >= 0; }
+bool Device::is_gpu() const { return detail::is_on_gpu(state_->place); }
 std::size_t Device::total_memory() const { return state_->total_memory; }
 
 std::pair<int, int> Device::compute_capability() const {
@@ -42,7 +42,7 @@ std::shared_ptr<std::byte> Device::allocate_pinned(std::size_t bytes) const {
   state_->check(status, "allocating pinned memory");
   // The driver waits for queued copies before it frees.
   return {static_cast<std::byte*>(memory), [state = state_](std::byte* pinned) {
-            detail::clean_up(*state, [&] { state->api.free_host(pinned); });
+            detail::clean_up(*state, [&] { driver::insist(state->api.free_host, pinned); });
           }};
 }
 

@@ -7,7 +7,9 @@
 #include "cukiln/error.hpp"
 #include "runtime/current.hpp"
 #include "runtime/embedding.hpp"
+#include "runtime/launch_log.hpp"
 #include "runtime/stream_state.hpp"
+#include "runtime/waiter.hpp"
 #include "support/format.hpp"
 #include "support/threads.hpp"
 
@@ -29,11 +31,30 @@ std::string with_source_names(std::string text) {
   return text;
 }
 
+// Faults of newer GPUs, which the CPU driver never gives.
+constexpr Status contained_fault{226};
+constexpr Status tensor_memory_leak{721};
+
+/// Whether the device is gone for good, through no fault of a kernel's.
+bool is_breakdown(Status status) {
+  constexpr Status mps_client_terminated{810};
+  constexpr Status external_device_error{911};
+  return status == Status::uncorrectable_ecc || status == mps_client_terminated ||
+         status == external_device_error;
+}
+
 }  // namespace
 
 DeviceState::DeviceState(const driver::Table& api, Place place, int ordinal,
                          compiler::Target target)
-    : api(api), place(place), id(place_name(place)), target(target), ordinal_(ordinal) {
+    : api(api),
+      place(place),
+      id(place_name(place)),
+      target(target),
+      heeds_interruption(target.is_cpu),
+      launches(std::make_shared<LaunchLog>()),
+      waiter(std::make_shared<Waiter>(*this)),
+      ordinal_(ordinal) {
   check(api.device_get(&handle_, ordinal), "opening it");
   std::array<char, 256> product{};
   check(api.device_name(product.data(), product.size() - 1, handle_), "reading its name");
@@ -78,7 +99,12 @@ driver::Context DeviceState::retain_context() {
 const std::shared_ptr<StreamState>& DeviceState::borrow_stream(std::uintptr_t handle) {
   if (handle <= driver::legacy_stream) return default_stream_;
   const std::lock_guard lock(mutex_);
-  auto& stream = borrowed_streams_[handle];
+  // CU_STREAM_PER_THREAD is another stream in each thread.
+  constexpr std::uintptr_t per_thread_stream = 2;
+  thread_local const char this_thread = 0;
+  auto& stream =
+      borrowed_streams_[handle == per_thread_stream ? reinterpret_cast<std::uintptr_t>(&this_thread)
+                                                    : handle];
   if (!stream) stream = StreamState::make_borrowed(*this, handle);
   return stream;
 }
@@ -86,11 +112,11 @@ const std::shared_ptr<StreamState>& DeviceState::borrow_stream(std::uintptr_t ha
 Status DeviceState::synchronize() {
   using Clock = std::chrono::steady_clock;
   refuse_if_recording("a wait for the device");
-  if (const auto status = try_synchronize()) return *status;
+  if (const auto status = waiter->for_device()) return *status;
   // The thread that records may be waiting for this one.
   for (const auto deadline = Clock::now() + std::chrono::seconds(30); Clock::now() < deadline;) {
     if (!recordings.wait_briefly_for_none() && is_interrupted()) return Status::timeout;
-    if (const auto status = try_synchronize()) return *status;
+    if (const auto status = waiter->for_device()) return *status;
   }
   fail<LaunchError>(
       "{} cannot be waited for while another thread records a graph on it. Wait for a stream "
@@ -98,19 +124,28 @@ Status DeviceState::synchronize() {
       id);
 }
 
+std::optional<Status> DeviceState::try_synchronize() {
+  return recordings.unless_open(api.context_synchronize);
+}
+
 driver::Pool DeviceState::pool() {
   const std::lock_guard lock(mutex_);
-  if (pool_) return *pool_;
-  driver::Pool pool = nullptr;
-  if (attribute(driver::DeviceAttribute::memory_pools_supported) != 0) {
+  if (!pool_) {
+    driver::Pool pool = nullptr;
     const driver::PoolProperties properties{.device = ordinal_};
-    check(api.pool_create(&pool, &properties), "creating its memory pool");
+    if (attribute(driver::DeviceAttribute::memory_pools_supported) != 0) {
+      check(api.pool_create(&pool, &properties), "creating its memory pool");
+    }
+    pool_ = pool;
+  }
+  if (*pool_ != nullptr && !pool_is_set_up_) {
     // By default a pool gives its memory back at every wait, and must map it again.
     std::uint64_t keep_everything = UINT64_MAX;
-    check(api.pool_set(pool, driver::PoolAttribute::release_threshold, &keep_everything),
+    check(api.pool_set(*pool_, driver::PoolAttribute::release_threshold, &keep_everything),
           "setting up its memory pool");
+    pool_is_set_up_ = true;
   }
-  return pool_.emplace(pool);
+  return *pool_;
 }
 
 StreamState& DeviceState::release_stream() {
@@ -130,16 +165,50 @@ std::string DeviceState::explain(Status status) const {
   return format("{} ({})", text, code);
 }
 
+DeviceState::Loss DeviceState::report_loss(Status status) const {
+  if (loss_is_reported_.exchange(true)) {
+    return {
+        format("{} was lost to an earlier kernel fault. Restart the process to use it again.", id),
+        false};
+  }
+  const std::vector<std::string> names = launches->recent_names();
+  const std::string suspects =
+      names.empty() ? "cukiln has launched nothing there, so it was another library's."
+                    : format("Recent launches, newest first: {}.", join(names, ", "));
+  return {format("a kernel failed on {}: {}.\n{}\nRun with CUKILN_DEVICE=cpu to find the kernel "
+                 "and its line. The driver refuses further work on this device until the process "
+                 "ends.",
+                 id, explain(status), suspects),
+          true};
+}
+
+bool DeviceState::drop_current_exception() const noexcept {
+  try {
+    throw;
+  } catch (const KernelFault&) {
+    loss_is_reported_ = false;  // Nobody has heard it after all.
+    return false;
+  } catch (const Interrupted&) {
+    return false;
+  } catch (const SetupError&) {
+    return false;
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
 void DeviceState::raise(Status status, std::string_view doing) const {
   if (status == Status::timeout) fail<Interrupted>("{} was interrupted while {}", id, doing);
   const bool has_detail = *api.fault_detail() != '\0';
   const std::string cause = explain(status);
   if (is_fault(status) && has_detail) throw KernelFault(cause);
   if (is_fault(status)) {
-    fail<KernelFault>(
-        "a kernel failed on {}: {}. The driver refuses further work on this device until the "
-        "process ends. Run with CUKILN_DEVICE=cpu to find the kernel and its line.",
-        id, cause);
+    const Loss loss = report_loss(status);
+    if (loss.is_news) throw KernelFault(loss.text);
+    throw SetupError(loss.text);
+  }
+  if (is_breakdown(status)) {
+    fail<SetupError>("{} was lost: {}. Restart the process to use it again.", id, cause);
   }
   if (status == Status::out_of_memory) {
     fail<OutOfMemoryError>("{} ran out of memory while {}", id, doing);
@@ -148,6 +217,7 @@ void DeviceState::raise(Status status, std::string_view doing) const {
 }
 
 bool is_fault(Status status) {
+  if (status == contained_fault || status == tensor_memory_leak) return true;
   switch (status) {
     case Status::illegal_address:
     case Status::launch_timeout:
@@ -169,7 +239,9 @@ void refuse_use_after_fork() {
       "first use.");
 }
 
-void ContextScope::enter(DeviceState& device, driver::Context current) {
+void ContextScope::enter(DeviceState& device) {
+  driver::Context current = nullptr;
+  device.check(device.api.context_current(&current), "asking for the current context");
   // Leaving the first device's context on a bare thread changes nothing for other libraries, as it
   // is the one they would choose, and it spares every later call the switch.
   if (current == nullptr && device.is_first()) {

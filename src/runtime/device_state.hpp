@@ -11,12 +11,15 @@
 #include "compiler/compiler.hpp"
 #include "cukiln/argument.hpp"
 #include "driver/api.hpp"
+#include "driver/insist.hpp"
 #include "runtime/open_recordings.hpp"
 #include "support/system.hpp"
 
 namespace cukiln::detail {
 
+class LaunchLog;
 class StreamState;
+class Waiter;
 
 struct Limits {
   std::array<std::int64_t, 3> grid;
@@ -40,7 +43,10 @@ class DeviceState {
   std::size_t total_memory = 0;
   bool shares_host_memory = false;
   bool checks_bounds = wants_checks();  ///< So it must see each array's exact size and release.
+  bool heeds_interruption = false;      ///< Whether its driver's own waits ask `is_interrupted`.
   OpenRecordings recordings;
+  const std::shared_ptr<LaunchLog> launches;
+  const std::shared_ptr<Waiter> waiter;
 
   /// The primary context, which is brought up on first use.
   driver::Context context() {
@@ -62,10 +68,8 @@ class DeviceState {
   /// Waits for all the device's work, and first for other threads' recordings to end.
   driver::Status synchronize();
 
-  /// The same, unless a graph is being recorded.
-  std::optional<driver::Status> try_synchronize() {
-    return recordings.unless_open(api.context_synchronize);
-  }
+  /// The same, unless a graph is being recorded. On a GPU it cannot be interrupted.
+  std::optional<driver::Status> try_synchronize();
 
   /// The memory pool, or null where the driver has none.
   driver::Pool pool();
@@ -84,6 +88,17 @@ class DeviceState {
   /// The driver's account of a failure that it has just returned.
   std::string explain(driver::Status status) const;
 
+  /// What to tell the user of a fault that the driver has no account of, and that ends all work on
+  /// the device. It is long the first time only.
+  struct Loss {
+    std::string text;
+    bool is_news;
+  };
+  Loss report_loss(driver::Status status) const;
+
+  /// Takes the exception that a clean-up is dropping, and gives whether to try again.
+  bool drop_current_exception() const noexcept;
+
  private:
   int attribute(driver::DeviceAttribute which) const;
   driver::Context retain_context();
@@ -92,9 +107,11 @@ class DeviceState {
   int handle_ = 0;
   std::atomic<driver::Context> context_ = nullptr;
   std::shared_ptr<StreamState> default_stream_;
+  mutable std::atomic<bool> loss_is_reported_ = false;
 
   std::mutex mutex_;
   std::optional<driver::Pool> pool_;
+  bool pool_is_set_up_ = false;
   std::shared_ptr<StreamState> release_stream_;
   std::map<std::uintptr_t, std::shared_ptr<StreamState>> borrowed_streams_;
 };
@@ -113,20 +130,20 @@ class ContextScope {
     }
     driver::Context ours = device.context();
     driver::Context current = nullptr;
-    device.api.context_current(&current);
-    if (current != ours) [[unlikely]] {
-      enter(device, current);
+    if (device.api.context_current(&current) != driver::Status::success || current != ours)
+        [[unlikely]] {
+      enter(device);
     }
   }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {
     driver::Context ours = nullptr;
-    if (pushed_on_ != nullptr) pushed_on_->context_pop(&ours);
+    if (pushed_on_ != nullptr) driver::insist(pushed_on_->context_pop, &ours);
   }
 
  private:
-  void enter(DeviceState& device, driver::Context current);
+  void enter(DeviceState& device);
 
   const driver::Table* pushed_on_ = nullptr;
 };
@@ -136,14 +153,19 @@ class ContextScope {
 bool resources_are_abandoned();
 
 /// Runs a destructor's driver calls. Failures are dropped: there is nobody to tell, and a lasting
-/// one shows in the next call.
+/// one shows in the next call. If `calls` throws it may be run once more, so it must release
+/// nothing before its last chance to throw.
 template <class Calls>
 void clean_up(DeviceState& device, Calls&& calls) noexcept {
   if (resources_are_abandoned()) return;
-  try {
-    const ContextScope scope(device);
-    calls();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      const ContextScope scope(device);
+      calls();
+      return;
+    } catch (const std::exception&) {
+      if (!device.drop_current_exception()) return;
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 namespace cukiln {
 namespace detail {
 
+using driver::insist;
 using driver::Status;
 
 Recording* current_recording() {
@@ -18,7 +19,8 @@ Recording* current_recording() {
 GraphState::~GraphState() {
   abandon();
   DeviceState& state = device.state();
-  if (executable_ != nullptr) clean_up(state, [&] { state.api.executable_destroy(executable_); });
+  if (executable_ == nullptr) return;
+  clean_up(state, [&] { insist(state.api.executable_destroy, executable_.load()); });
 }
 
 void GraphState::begin() {
@@ -44,7 +46,7 @@ Status GraphState::stop_recording(driver::Graph& captured) {
   leave(stream_.get());
   stream_->record_into(nullptr);
   recording_->finish();
-  const Status status = state.api.capture_end(stream_->handle, &captured);
+  const Status status = insist(state.api.capture_end, stream_->handle, &captured);
   state.recordings.close();
   return status;
 }
@@ -52,13 +54,19 @@ Status GraphState::stop_recording(driver::Graph& captured) {
 void GraphState::end() {
   if (!stream_ || stream_->recording() == nullptr) throw LaunchError("the graph is not recording");
   DeviceState& state = device.state();
-  const ContextScope scope(state);
+  std::optional<ContextScope> scope;
+  try {
+    scope.emplace(state);
+  } catch (const Error&) {
+    abandon();  // Or the thread would go on recording.
+    throw;
+  }
   driver::Graph captured = nullptr;
   Status status = stop_recording(captured);
   driver::Executable executable = nullptr;
   if (status == Status::success) {
     status = state.api.graph_instantiate(&executable, captured, 0);
-    state.api.graph_destroy(captured);
+    insist(state.api.graph_destroy, captured);
   }
   if (status != Status::success) recording_.reset();
   if (status == Status::capture_invalidated) {
@@ -67,6 +75,7 @@ void GraphState::end() {
         "whole device meanwhile. Move that call out of the recording.");
   }
   state.check(status, "recording a graph");
+  in_log_.emplace(*state.launches, recording_->description());
   executable_ = executable;
 }
 
@@ -74,7 +83,9 @@ void GraphState::abandon() noexcept {
   if (!stream_ || stream_->recording() == nullptr) return;
   clean_up(device.state(), [&] {
     driver::Graph captured = nullptr;
-    if (stop_recording(captured) == Status::success) device.state().api.graph_destroy(captured);
+    if (stop_recording(captured) == Status::success) {
+      insist(device.state().api.graph_destroy, captured);
+    }
     recording_.reset();
   });
   stream_->record_into(nullptr);  // Even if the process is ending.
@@ -83,17 +94,25 @@ void GraphState::abandon() noexcept {
 void GraphState::launch(const std::optional<Stream>& chosen) const {
   refuse_if_recording("the launch of a graph");
   driver::Executable executable = executable_;
-  if (executable == nullptr) {
+  if (executable == nullptr || !in_log_) {
     throw LaunchError("the graph has not been recorded to its end, so there is nothing to launch");
   }
   DeviceState& state = device.state();
   StreamState& stream = chosen ? *chosen->state() : current_stream_on(state);
   if (&stream.device != &state) {
-    fail<ArgumentError>("the graph is on {}, but the stream is on {}", state.id, stream.device.id);
+    fail<ArgumentError>(
+        "the graph is on {0}, but the stream is on {1}. Launch it on a stream of {0}, or record "
+        "another on {1}.",
+        state.id, stream.device.id);
   }
   const ContextScope scope(state);
   recording_->prepare_replay(stream, chosen || thread_choice().stream == &stream);
-  state.check(state.api.graph_launch(executable, stream.handle), "launching a graph");
+  in_log_->note_launch();
+  const Status status = [&] {
+    const std::lock_guard lock(launching_);
+    return state.api.graph_launch(executable, stream.handle);
+  }();
+  state.check(status, "launching a graph");
   stream.mark_if_borrowed();
 }
 

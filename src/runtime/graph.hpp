@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cukiln/graph.hpp"
+#include "runtime/launch_log.hpp"
 #include "runtime/recording.hpp"
 
 namespace cukiln::detail {
@@ -32,7 +33,9 @@ class CUKILN_API GraphState {
 
   std::shared_ptr<StreamState> stream_;
   std::unique_ptr<Recording> recording_;
+  std::optional<LaunchLog::Subject> in_log_;  ///< Set before `executable_`.
   std::atomic<driver::Executable> executable_ = nullptr;
+  mutable std::mutex launching_;  ///< The driver leaves a graph's threads to its user.
 };
 
 /// Null unless this thread is recording a graph.

@@ -3,15 +3,21 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/line_table.hpp"
 #include "compiler/linking.hpp"
 #include "cukiln/error.hpp"
+#include "runtime/waiter.hpp"
 #include "support/format.hpp"
+#include "support/profiler_range.hpp"
 
 namespace cukiln::detail {
 
 using driver::Status;
 
 namespace {
+
+/// CU_JIT_GENERATE_LINE_INFO, for the PTX that the driver itself assembles.
+constexpr auto keep_lines = static_cast<driver::JitOption>(13);
 
 /// A driver refuses the PTX of a newer toolkit, but takes its machine code. Empty if there is none
 /// to be had.
@@ -28,19 +34,25 @@ std::string as_machine_code(const std::string& code, std::string_view name,
 
 LoadedImage::LoadedImage(DeviceState& device, const std::string& code, std::string_view name)
     : device(device) {
+  const ProfilerRange range("load {} on {}: {} bytes", name, device.id, code.size());
   std::string log(8192, '\0');
   const auto load = [&](const std::string& image) {
-    std::array options{driver::JitOption::error_log, driver::JitOption::error_log_size};
-    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
-    return device.api.module_load(&handle_, image.c_str(), options.size(), options.data(),
-                                  values.data());
+    std::array options{driver::JitOption::error_log, driver::JitOption::error_log_size, keep_lines};
+    std::array<void*, 3> values{log.data(), reinterpret_cast<void*>(log.size() - 1),
+                                reinterpret_cast<void*>(1)};
+    const bool wants_lines = !device.target.ptx_only && compiler::runs_under_kernel_tool();
+    return device.api.module_load(&handle_, image.c_str(), options.size() - (wants_lines ? 0 : 1),
+                                  options.data(), values.data());
   };
   Status status = load(code);
   if (status == Status::unsupported_ptx_version && !device.target.ptx_only) {
     const std::string assembled = as_machine_code(code, name, device.target);
     if (!assembled.empty()) status = load(assembled);
   }
-  if (status == Status::success) return;
+  if (status == Status::success) {
+    device.waiter->note_image(code);
+    return;
+  }
   if (is_fault(status) || status == Status::out_of_memory) device.raise(status, "loading a module");
 
   std::string cause = device.explain(status);
@@ -55,7 +67,7 @@ LoadedImage::LoadedImage(DeviceState& device, const std::string& code, std::stri
 }
 
 LoadedImage::~LoadedImage() {
-  clean_up(device, [&] { device.api.module_unload(handle_); });
+  clean_up(device, [&] { driver::insist(device.api.module_unload, handle_); });
 }
 
 std::vector<std::string> LoadedImage::kernel_symbols() const {

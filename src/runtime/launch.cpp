@@ -31,6 +31,7 @@ Choice destination(const std::optional<Stream>& stream) {
   if (stream) {
     StreamState* chosen = stream->state().get();
     if (choice.stream != nullptr && choice.stream != chosen) {
+      if (choice.device != &chosen->device) refuse_if_recording_elsewhere(chosen->device);
       choice.stream->refuse_if_recording("a launch on another stream");
     }
     return {&chosen->device, chosen};
@@ -87,6 +88,7 @@ void order(StreamState& earlier, StreamState& later) {
   kernel.admit_cooperative(config);
   std::vector<void*> parameters;
   for (const Slot& slot : kernel.plan.slots()) parameters.push_back(&block.bytes[slot.offset]);
+  kernel.in_log.note_launch();
   return kernel.device.api.launch_cooperative(
       kernel.function, config.grid.x, config.grid.y, config.grid.z, config.block.x, config.block.y,
       config.block.z, config.shared_bytes, stream.handle, parameters.data());
@@ -107,7 +109,8 @@ void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, Strea
 
   for (const MirroredVariable& variable : kernel.mirrored) {
     if (!variable.is_written) continue;
-    device.check(device.api.copy(variable.original, variable.copy, variable.bytes, stream.handle),
+    device.check(driver::insist(device.api.copy, variable.original, variable.copy, variable.bytes,
+                                stream.handle),
                  "copying a variable");
   }
 }
@@ -172,6 +175,7 @@ bool check_and_launch(const std::shared_ptr<KernelState>& state, const LaunchCon
   if (Recording* recording = stream.recording()) [[unlikely]] {
     if (may_wait == Wait::no) return false;  // So that a binding can keep its own objects.
     recording->keep(state);
+    recording->note_kernel(kernel->signature.name);
     recording->use(kernel->turns);
   }
   if (block.has_foreign_streams) {
@@ -255,7 +259,10 @@ std::optional<detail::Refusal> detail::find_refusal(const Kernel& kernel,
 
 void detail::launch_packed(const LoadedKernel& kernel, const LaunchConfig& config,
                            StreamState& stream, ParameterBlock& block) {
-  if (Recording* recording = stream.recording()) recording->keep(kernel.image());
+  if (Recording* recording = stream.recording()) {
+    recording->keep(kernel.image());
+    recording->note_kernel(kernel.signature.name);
+  }
   if (kernel.admit(config)) enqueue(kernel, config, stream, block, Wait::yes);
 }
 

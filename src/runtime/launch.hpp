@@ -10,6 +10,7 @@ namespace cukiln::detail {
 /// The driver's call alone, with no check.
 inline driver::Status launch_plainly(const LoadedKernel& kernel, const LaunchConfig& config,
                                      StreamState& stream, ParameterBlock& block) {
+  kernel.in_log.note_launch();
   std::size_t size = kernel.plan.size();
   std::array<void*, 5> extra{reinterpret_cast<void*>(driver::launch_buffer_pointer),
                              block.bytes.data(),

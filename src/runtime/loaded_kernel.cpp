@@ -50,6 +50,7 @@ LoadedKernel::LoadedKernel(std::shared_ptr<const LoadedImage> image, compiler::S
       function(image->function(this->signature)),
       plan(this->signature, read_parameters(device, function, this->signature), device.place),
       max_threads(attribute(FunctionAttribute::max_threads_per_block)),
+      in_log(*device.launches, this->signature.name),
       turns(turns),
       image_(std::move(image)),
       shared_allowed_(attribute(FunctionAttribute::max_dynamic_shared_bytes)) {}

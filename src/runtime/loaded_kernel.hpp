@@ -7,6 +7,7 @@
 
 #include "cukiln/kernel.hpp"
 #include "runtime/image.hpp"
+#include "runtime/launch_log.hpp"
 #include "runtime/packing.hpp"
 #include "runtime/variable_turns.hpp"
 
@@ -24,6 +25,7 @@ class LoadedKernel {
   const PackingPlan plan;
   const std::int64_t max_threads;  ///< For a block, given its registers and launch bounds.
 
+  const LaunchLog::Subject in_log;
   VariableTurns& turns;
   std::vector<MirroredVariable> mirrored;
   std::unique_ptr<const LoadedKernel> older;  ///< The same kernel on another device.

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "runtime/variable_turns.hpp"
+#include "support/format.hpp"
 
 namespace cukiln::detail {
 
@@ -21,6 +22,22 @@ void Recording::use(Buffer& buffer, Order order) {
 void Recording::use(VariableTurns& turns) {
   const std::lock_guard lock(mutex_);
   turns_.insert(&turns);
+}
+
+void Recording::note_kernel(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  kernel_names_.insert(name);
+}
+
+std::string Recording::description() const {
+  constexpr std::size_t most_names = 12;
+  if (kernel_names_.empty()) return "a graph";
+  std::vector<std::string> names(kernel_names_.begin(), kernel_names_.end());
+  if (names.size() > most_names) {
+    names.resize(most_names);
+    names.push_back(format("and {} more", kernel_names_.size() - most_names));
+  }
+  return format("a graph ({})", join(names, ", "));
 }
 
 std::shared_ptr<Buffer> Recording::allocate(StreamState& stream, std::uint64_t bytes) {

@@ -3,6 +3,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <string>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -22,6 +24,10 @@ class CUKILN_API Recording {
   void keep(std::shared_ptr<const void> owner);
   void use(Buffer& buffer, Order order);
   void use(VariableTurns& turns);
+  void note_kernel(const std::string& name);
+
+  /// What a report of a fault calls the graph.
+  std::string description() const;
 
   /// Memory for a new array. Recorded work runs in order, so it may be that of an array which was
   /// made and dropped earlier in the recording.
@@ -43,6 +49,7 @@ class CUKILN_API Recording {
   std::unordered_set<std::shared_ptr<const void>> owners_;
   std::unordered_map<std::shared_ptr<Buffer>, Order> buffers_;
   std::unordered_set<VariableTurns*> turns_;
+  std::set<std::string> kernel_names_;
   std::shared_ptr<Spares> spares_ = std::make_shared<Spares>();
 };
 

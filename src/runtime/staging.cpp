@@ -6,6 +6,7 @@
 
 #include "cukiln/error.hpp"
 #include "runtime/transfer.hpp"
+#include "runtime/waiter.hpp"
 
 namespace cukiln::detail {
 namespace {
@@ -86,7 +87,13 @@ Staging::Staging(StreamState& stream, std::vector<HostArray> arrays, Overlaps ov
   place_in_parcel(small);
 }
 
-Staging::~Staging() = default;
+// After a failure, a copy that is still queued would overwrite the caller's array at some later
+// time.
+Staging::~Staging() {
+  if (!may_write_to_host_) return;
+  DeviceState& device = stream_.device;
+  clean_up(device, [&] { driver::insist(device.api.stream_synchronize, stream_.handle); });
+}
 
 void Staging::place_in_parcel(std::span<Group> groups) {
   if (groups.empty()) return;
@@ -108,7 +115,9 @@ std::optional<std::size_t> Staging::offset_in_parcel(const HostArray& array) con
 }
 
 Status Staging::start() {
-  Status status = Status::success;
+  // The driver may block in an upload that is too large for a parcel.
+  Status status = buffers_.empty() ? Status::success
+                                   : stream_.device.waiter->before_blocking_on(stream_.handle);
   const auto send = [&](Address to, const void* from, std::size_t bytes) {
     if (status == Status::success) status = upload(stream_, to, from, bytes);
   };
@@ -131,12 +140,16 @@ Status Staging::finish() {
   Status status = Status::success;
   bool is_idle = false;
   const auto fetch = [&](void* to, Address from, std::size_t bytes) {
-    if (status == Status::success) status = download(stream_, to, from, bytes);
+    if (status != Status::success) return;
+    status = download(stream_, to, from, bytes);
+    may_write_to_host_ =
+        (may_write_to_host_ || status == Status::success) && status != Status::timeout;
     is_idle = false;
   };
   const auto wait = [&] {
     if (status != Status::success || std::exchange(is_idle, true)) return;
-    status = stream_.device.api.stream_synchronize(stream_.handle);
+    status = stream_.device.waiter->for_stream(stream_.handle);
+    if (status == Status::success || status == Status::timeout) may_write_to_host_ = false;
   };
 
   const std::size_t end = parcel_on_host_.size();

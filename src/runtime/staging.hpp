@@ -57,6 +57,7 @@ class CUKILN_API Staging {
   std::deque<Buffer> buffers_;
   std::optional<Buffer> parcel_;
   std::vector<std::byte> parcel_on_host_;
+  bool may_write_to_host_ = false;
 };
 
 }  // namespace cukiln::detail

@@ -2,6 +2,7 @@
 
 #include "cukiln/error.hpp"
 #include "runtime/stream_state.hpp"
+#include "runtime/waiter.hpp"
 #include "support/format.hpp"
 
 namespace cukiln {
@@ -17,7 +18,7 @@ class detail::EventState {
   }
   EventState(const EventState&) = delete;
   ~EventState() {
-    clean_up(device, [&] { device.api.event_destroy(handle); });
+    clean_up(device, [&] { driver::insist(device.api.event_destroy, handle); });
   }
 
   DeviceState& device;
@@ -33,9 +34,11 @@ bool is_ready(const DeviceState& device, driver::Status status) {
   return true;
 }
 
-void require_same_device(const DeviceState& event, const DeviceState& other, const char* what) {
+void require_same_device(const DeviceState& event, const DeviceState& other, const char* what,
+                         const char* fix) {
   if (&event != &other) {
-    fail<ArgumentError>("the event is on {}, but the {} is on {}", event.id, what, other.id);
+    fail<ArgumentError>("the event is on {}, but the {} is on {}. {}.", event.id, what, other.id,
+                        fix);
   }
 }
 
@@ -65,7 +68,7 @@ void Stream::synchronize() const {
   state_->refuse_if_recording("a wait for its stream");
   DeviceState& device = state_->device;
   const ContextScope scope(device);
-  device.check(device.api.stream_synchronize(state_->handle), "waiting for a stream");
+  device.check(device.waiter->for_stream(state_->handle), "waiting for a stream");
 }
 
 void Stream::wait(const Event& event) const {
@@ -73,7 +76,9 @@ void Stream::wait(const Event& event) const {
   DeviceState& device = state_->device;
   // One GPU can wait for another, but a driver knows nothing of the other's events.
   if (&device.api != &event.state_->device.api) {
-    require_same_device(event.state_->device, device, "stream");
+    require_same_device(
+        event.state_->device, device, "stream",
+        "Only devices of one kind wait for each other, so call the event's synchronize() instead");
   }
   const ContextScope scope(device);
   device.check(device.api.stream_wait(state_->handle, event.state_->handle, 0),
@@ -85,7 +90,8 @@ Event::Event(Device device) : state_(std::make_shared<detail::EventState>(device
 void Event::record(const Stream& stream) const {
   stream.state()->refuse_if_recording("an event");
   DeviceState& device = state_->device;
-  require_same_device(device, stream.state()->device, "stream");
+  require_same_device(device, stream.state()->device, "stream",
+                      "Make the event while the stream's device is current");
   const ContextScope scope(device);
   device.check(device.api.event_record(state_->handle, stream.state()->handle),
                "recording an event");
@@ -101,12 +107,13 @@ bool Event::is_done() const {
 void Event::synchronize() const {
   DeviceState& device = state_->device;
   const ContextScope scope(device);
-  device.check(device.api.event_synchronize(state_->handle), "waiting for an event");
+  device.check(device.waiter->for_event(state_->handle), "waiting for an event");
 }
 
 double Event::milliseconds_since(const Event& start) const {
   DeviceState& device = state_->device;
-  require_same_device(device, start.state_->device, "start");
+  require_same_device(device, start.state_->device, "start",
+                      "Each device has its own clock, so record both events on one");
   if (!state_->recorded || !start.state_->recorded) {
     throw ArgumentError("both events must be recorded before the time between them is read");
   }

@@ -54,6 +54,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   /// Blocks this thread until the work so far is done.
   void finish();
 
+  /// The same, where memory is about to go that the work may use. Nothing cuts it short on a GPU.
+  void drain();
+
  private:
   enum class Kind { legacy, blocking, independent, borrowed };
 
@@ -62,12 +65,12 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   static std::shared_ptr<StreamState> create(DeviceState& device, Kind kind);
   [[noreturn]] static void refuse_to_record(const char* what);
   void mark();
+  driver::Status try_to_mark();
   driver::Event latest_mark();
 
   Kind kind_;
   std::atomic<Recording*> recording_ = nullptr;
-  std::once_flag mark_created_;
-  driver::Event mark_ = nullptr;
+  std::atomic<driver::Event> mark_ = nullptr;
 };
 
 }  // namespace cukiln::detail

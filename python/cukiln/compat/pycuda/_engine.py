@@ -49,6 +49,10 @@ def run(
         raise _errors.MemoryError(f"cuMemAlloc failed: out of memory - {error}") from None
     except cukiln.KernelFault as error:
         raise _errors.LogicError(f"cuLaunchKernel failed: {error}") from None
+    except cukiln.SetupError as error:
+        if " was lost" not in str(error):
+            raise
+        raise _errors.LogicError(f"cuLaunchKernel failed: {error}") from None
     except cukiln.LaunchError as error:
         raise _errors.LaunchError(f"cuLaunchKernel failed: {error}") from None
 
