@@ -36,8 +36,8 @@ Device foreign_device(nb::handle stream) {
 
 void bind_device(nb::module_& module) {
   nb::class_<Device>(module, "Device",
-                     "A GPU, or the CPU device. `with` makes it current for this thread.")
-      .def_prop_ro("id", &Device::id, R"("cpu" or "gpu:N".)")
+                     "A GPU, or a CPU device. `with` makes it current for this thread.")
+      .def_prop_ro("id", &Device::id, R"("cpu", "cpu:N" or "gpu:N".)")
       .def_prop_ro("name", &Device::name, "The product's name.")
       .def_prop_ro("is_gpu", &Device::is_gpu)
       .def_prop_ro("compute_capability", &Device::compute_capability)
@@ -62,7 +62,7 @@ void bind_device(nb::module_& module) {
   module.def(
       "device", [](const std::optional<std::string>& id) { return id ? device(*id) : device(); },
       "id"_a = nb::none(), ReleasesGil(),
-      R"(The device called "cpu", "gpu" or "gpu:N", or with no name, this thread's current one.)");
+      R"(The device called "gpu", "cpu", "gpu:N" or "cpu:N", or with no name, the current one.)");
   module.def("synchronize", &synchronize, ReleasesGil(),
              "Waits for all work on the current device.");
 }
@@ -131,6 +131,16 @@ void bind_event(nb::class_<Event>& event) {
 }
 
 }  // namespace
+
+Device as_device(nb::handle object) {
+  if (nb::isinstance<Device>(object)) return nb::cast<Device>(object);
+  if (!nb::isinstance<nb::str>(object)) {
+    fail<ArgumentError>(R"(expected a cukiln.Device, or a name such as "gpu:1", got {})",
+                        class_of(object));
+  }
+  const auto id = nb::cast<std::string>(object);
+  return without_gil([&] { return device(id); });
+}
 
 std::optional<Stream> to_stream(nb::handle object) {
   if (object.is_none()) return std::nullopt;

@@ -21,10 +21,16 @@ namespace detail {
 
 class Buffer;
 
-/// Where memory is: one of these, or the number of a GPU.
+/// Where memory is: on the host, on a CPU device, or on the GPU with this number.
 using Place = int;
-inline constexpr Place on_host = -2;
-inline constexpr Place on_cpu_device = -1;
+inline constexpr Place on_host = INT32_MIN;
+constexpr Place on_cpu_device(int ordinal) { return -1 - ordinal; }
+constexpr bool is_on_gpu(Place place) { return place >= 0; }
+
+/// The device's number in its own driver. The host's memory goes with the first CPU device.
+constexpr int ordinal_of(Place place) {
+  return is_on_gpu(place) ? place : place == on_host ? 0 : -1 - place;
+}
 
 enum class Layout : std::uint8_t { contiguous, transposed, strided };
 enum class Direction : std::uint8_t { as_declared, in, out, in_out };

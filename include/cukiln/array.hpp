@@ -113,6 +113,11 @@ class CUKILN_API Array {
   /// Sets every element from a number or an array, which is broadcast and converted.
   void fill(const Operand& values) const;
 
+  /// This array if it is on that device, and otherwise a contiguous copy there, which follows the
+  /// work on this array and precedes later work on either device's current stream. It waits only
+  /// between a GPU and a CPU device. A graph cannot record it.
+  Array to_device(Device target) const;
+
   /// Fills the array from a host range of its dtype and size, on the current stream.
   template <detail::HostRange Range>
   void upload(const Range& from, Wait wait = Wait::yes) const {

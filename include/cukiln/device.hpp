@@ -15,12 +15,12 @@ namespace detail {
 class DeviceState;
 }
 
-/// A GPU, or the CPU device. Handles are cheap to copy and valid for the life of the process.
+/// A GPU, or a CPU device. Handles are cheap to copy and valid for the life of the process.
 class CUKILN_API Device {
  public:
   explicit Device(detail::DeviceState& state) : state_(&state) {}
 
-  /// "cpu" or "gpu:N", as `device` takes it.
+  /// "cpu", "cpu:N" or "gpu:N", as `device` takes it.
   const std::string& id() const;
   /// The product's name, such as "NVIDIA H100 80GB HBM3".
   const std::string& name() const;
@@ -32,7 +32,8 @@ class CUKILN_API Device {
   /// Waits for all work on the device, other libraries' too.
   void synchronize() const;
 
-  /// Page-locked host memory, which transfers at the bus's full rate and in the background.
+  /// Page-locked host memory, which transfers at the bus's full rate and in the background. It
+  /// serves every device of this one's kind.
   std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) const;
 
   bool operator==(const Device&) const = default;
@@ -49,7 +50,7 @@ CUKILN_API std::vector<Device> gpus();
 /// or else the CPU. Throws SetupError if a GPU is present but unusable.
 CUKILN_API Device device();
 
-/// The device called "cpu", "gpu" or "gpu:N".
+/// The device called "gpu:N" or "cpu:N". With no number, it is the first of its kind.
 CUKILN_API Device device(std::string_view id);
 
 /// Waits for all work on the current device.

@@ -7,7 +7,7 @@
 
 namespace cukiln::random {
 
-/// Random numbers from cuRAND's Philox generator, on the device that is current when it is made.
+/// Random numbers from cuRAND's Philox generator, on the device that is current at each call.
 /// What a call gives depends only on its arguments, the seed, and how many calls came before it.
 /// Copies share that count.
 class CUKILN_API Generator {

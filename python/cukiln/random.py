@@ -10,7 +10,7 @@ __all__ = ["Generator"]
 
 
 class Generator(_core._Generator):
-    """Makes arrays on the device that is current now. With no seed, the system gives one.
+    """Makes arrays on the device that is current at each call. With no seed, the system gives one.
 
     What a call gives depends only on its arguments, the seed, and how many calls came before it.
     """

@@ -10,6 +10,9 @@
 #include "runtime/array.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/current.hpp"
+#include "runtime/embedding.hpp"
+#include "runtime/graph.hpp"
+#include "runtime/transfer.hpp"
 #include "support/format.hpp"
 
 namespace cukiln {
@@ -84,12 +87,26 @@ void for_each_run(const Array& array, Visit&& visit) {
   }
 }
 
+std::vector<std::byte> gather(const Array& on_host) {
+  std::vector<std::byte> values;
+  for_each_run(on_host, [&](const std::byte* run, std::size_t bytes) {
+    values.insert(values.end(), run, run + bytes);
+  });
+  return values;
+}
+
 /// Has the current stream follow all the work on an array, as a transfer must.
 StreamState& follow_all_work(const Array& array) {
   Buffer& buffer = *array.view().buffer;
   StreamState& stream = current_stream_on(buffer.device());
   buffer.use_after_all_on(stream);
   return stream;
+}
+
+Array dense_copy(const Array& array) {
+  const ContextScope scope(array.buffer()->device());
+  follow_all_work(array);
+  return array.copy();
 }
 
 }  // namespace
@@ -105,6 +122,23 @@ Array Array::copy() const { return astype(dtype()); }
 Array Array::astype(DType dtype) const {
   Array result = empty_like(*this, dtype);
   result.fill(*this);
+  return result;
+}
+
+Array Array::to_device(Device target) const {
+  if (!buffer_->is_host_memory() && device() == target) return *this;
+  if (current_recording() != nullptr) {
+    fail<LaunchError>(
+        "a graph cannot record a copy from {} to {}. Do that before or after the recording.",
+        buffer_->is_host_memory() ? "the host" : device().id(), target.id());
+  }
+  Array result = allocate_array(target.state(), shape_, dtype());
+  if (size() == 0) return result;
+  if (buffer_->is_host_memory()) {
+    upload_bytes(result, is_contiguous() ? host_address(*this) : gather(*this).data(), Wait::yes);
+  } else {
+    copy_between_devices(result, is_contiguous() ? *this : dense_copy(*this));
+  }
   return result;
 }
 
@@ -138,17 +172,11 @@ void Array::download(const ArrayView& to, Wait wait) const {
   auto* host = reinterpret_cast<std::byte*>(to.address);
   if (!buffer_->is_host_memory()) require_recordable(*this, host, wait, false);
   if (buffer_->is_host_memory()) {
-    std::vector<std::byte> values;
-    for_each_run(*this, [&](const std::byte* run, std::size_t bytes) {
-      values.insert(values.end(), run, run + bytes);
-    });
-    std::ranges::copy(values, host);
+    std::ranges::copy(gather(*this), host);
   } else if (is_contiguous()) {
     download_bytes(*this, host, wait);
   } else {
-    const ContextScope scope(buffer_->device());
-    follow_all_work(*this);
-    download_bytes(copy(), host, wait);
+    download_bytes(dense_copy(*this), host, wait);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <mutex>
 
 #include "array/promotion.hpp"
@@ -12,6 +13,7 @@
 #include "runtime/array.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/current.hpp"
+#include "runtime/graph.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::random {
@@ -32,12 +34,14 @@ const Routine& routine_for(Distribution distribution, DType dtype, DType worked)
                     "#include \"cukiln/array/random.cuh\"\nusing namespace cukiln;\n"};
     routine.add(Parameter::of(Role::input, uint64), "seed");
     routine.add({Role::pointer, "const uint64*"}, "call");
+    routine.add(Parameter::of(Role::input, uint64), "elsewhere");
     routine.add(Parameter::of(Role::input, worked), "a");
     routine.add(Parameter::of(Role::input, worked), "b");
     routine.add({Role::pointer, dtype.name() + "*"}, "out");
     routine.add({Role::counter}, "i");
     routine.add(Parameter::of(Role::input, dtype_of<std::int64_t>()), "size");
-    routine.body = format("  {}(start_draw(seed, *call, i), a, b, out, i, size);", names[index]);
+    routine.body =
+        format("  {}(start_draw(seed, *call + elsewhere, i), a, b, out, i, size);", names[index]);
     return routine;
   });
 }
@@ -47,31 +51,76 @@ void require_floats(const char* name, DType dtype) {
   if (category(dtype) != 2) fail<ArgumentError>("{} gives floats, and not {}", name, dtype.name());
 }
 
+/// A zero that no graph records the making of, since each replay would make it again.
+Array new_count(DeviceState& device) {
+  const ContextScope scope(device);
+  StreamState& stream = *device.default_stream();
+  Array count(std::make_shared<Buffer>(stream, uint64.size), {}, uint64);
+  device.check(device.api.fill(count.view().address, 0, uint64.size, stream.handle),
+               "starting a random generator");
+  return count;
+}
+
 }  // namespace
 
 struct Generator::State {
+  /// The calls on one device. Those on the others are added by the host, so no device waits.
+  struct Count {
+    Array on_device;  ///< So that replaying a graph advances it.
+    std::uint64_t on_host = 0;
+  };
+
   std::uint64_t seed;
-  Array calls = zeros({}, uint64);  ///< On the device, so that replaying a graph advances it.
   std::mutex mutex = {};
+  std::map<DeviceState*, Count> counts = {};
+  std::uint64_t all_calls = 0;
+  DeviceState* recorded_on = nullptr;  ///< Only it can count the replays, so it draws for all.
 
   Array draw(Distribution distribution, const Scalar& a, const Scalar& b, Shape shape,
              DType dtype) {
+    const Device wanted = device();
+    const bool is_recorded = current_recording() != nullptr;
+    std::unique_lock lock(mutex);
+    DeviceState& source = recorded_on != nullptr ? *recorded_on : wanted.state();
+    if (is_recorded && &source != &wanted.state()) {
+      fail<LaunchError>(
+          "the random generator is part of a graph on {0}, so one on {1} cannot record it. Make "
+          "another generator for {1}.",
+          source.id, wanted.id());
+    }
+    const Array result = draw_on(source, distribution, a, b, std::move(shape), dtype);
+    if (is_recorded) recorded_on = &source;
+    lock.unlock();
+    return result.to_device(wanted);
+  }
+
+  Array draw_on(DeviceState& device, Distribution distribution, const Scalar& a, const Scalar& b,
+                Shape shape, DType dtype) {
     const bool is_whole = distribution == Distribution::integers;
     const DType worked = is_whole ? uint64 : working_type(dtype);
-    DeviceState& device = calls.device().state();
     Array result = allocate_array(device, std::move(shape), dtype);
     const auto size = static_cast<std::int64_t>(result.size());
 
-    const std::lock_guard lock(mutex);
+    if (!counts.contains(&device)) counts.emplace(&device, Count{new_count(device)});
+    auto& [calls, calls_here] = counts.at(&device);
+    const std::uint64_t elsewhere = all_calls - calls_here;
     {
       const ContextScope scope(device);
       calls.view().buffer->follow_on(current_stream_on(device));
     }
-    run_elementwise(
-        routine_for(distribution, dtype, worked),
-        {{.value = &seed}, {&calls}, {.value = &a}, {.value = &b}, {&result}, {}, {.value = &size}},
-        {divide_up(size, is_whole ? 1 : 16 / worked.size)});
+    run_elementwise(routine_for(distribution, dtype, worked),
+                    {{.value = &seed},
+                     {&calls},
+                     {.value = &elsewhere},
+                     {.value = &a},
+                     {.value = &b},
+                     {&result},
+                     {},
+                     {.value = &size}},
+                    {divide_up(size, is_whole ? 1 : 16 / worked.size)});
     calls += 1;
+    ++calls_here;
+    ++all_calls;
     return result;
   }
 
@@ -84,7 +133,7 @@ struct Generator::State {
 };
 
 Generator::Generator(std::uint64_t seed) {
-  refuse_if_recording("a new random generator");  // Each replay would start it again.
+  refuse_if_recording("a new random generator");  // Replays would not start it again.
   state_.reset(new State{seed});
 }
 

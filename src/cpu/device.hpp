@@ -12,6 +12,7 @@
 #include "cpu/function.hpp"
 #include "cpu/handles.hpp"
 #include "cpu/memory.hpp"
+#include "cpu/reach.hpp"
 #include "cpu/scheduler.hpp"
 #include "support/workers.hpp"
 
@@ -46,9 +47,10 @@ struct Device {
   const driver::Context context;
 
   Memory memory;
+  Reach reach{*this};
   Scheduler scheduler;
   Captures captures;
-  HelperPool helpers;
+  HelperPool& helpers;  ///< All devices have the same.
   std::atomic<std::uint32_t> launches = 0;
   Preferences preferences;
 
@@ -62,13 +64,16 @@ struct Device {
   Handles<driver::Function, Function> functions;
 };
 
-/// Every device, by ordinal.
-std::span<Device* const> devices();
+/// The devices that have been asked for so far. The others do not exist yet.
+std::span<Device* const> opened_devices();
 
 /// Refuses an ordinal that no device has.
 Device& device_at(int ordinal);
 
 /// Refuses a context that no device has.
 Device& owner_of(driver::Context context);
+
+/// The device that gave out or registered an address, which may since have been freed, or null.
+Device* owner_of_address(std::uint64_t address);
 
 }  // namespace cukiln::cpu

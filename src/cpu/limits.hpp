@@ -6,6 +6,7 @@
 /// The limits of compute capability 8.0, which the CPU device presents.
 namespace cukiln::cpu::limits {
 
+inline constexpr int devices = 16;  ///< As many GPUs as the largest machines have.
 inline constexpr unsigned capability = 80;
 inline constexpr unsigned warp_size = 32;
 inline constexpr std::uint32_t threads_per_block = 1024;

@@ -115,17 +115,21 @@ unsigned Memory::flags_of(const Region& region) const {
   return found->second.flags;
 }
 
-void Memory::adopt(std::uint64_t address, std::uint64_t size) {
+void Memory::require_adoptable(std::uint64_t address, std::uint64_t size) const {
   if (reserves(address) || !is_writable(address, size)) {
     throw Refusal(Status::invalid_value,
                   "only the program's own writable memory can be registered");
   }
-  // The owner frees nothing: the bytes stay the caller's.
-  const std::shared_ptr<void> owner(reinterpret_cast<void*>(address), [](void*) {});
-  const std::lock_guard lock(mutex_);
+  const std::shared_lock lock(mutex_);
   const auto after = allocations_.lower_bound(address + size);
   require(after == allocations_.begin() || std::prev(after)->second.region.end() <= address,
           Status::host_memory_already_registered);
+}
+
+void Memory::adopt(std::uint64_t address, std::uint64_t size) {
+  // The owner frees nothing: the bytes stay the caller's.
+  const std::shared_ptr<void> owner(reinterpret_cast<void*>(address), [](void*) {});
+  const std::lock_guard lock(mutex_);
   allocations_.emplace(address, Allocation{{address, size, owner, MemoryKind::registered}});
 }
 

@@ -12,7 +12,7 @@
 
 namespace cukiln::cpu {
 
-/// Everything that one device's kernels may touch. Safe to share by threads.
+/// Everything that one device has allocated or registered. Safe to share by threads.
 class Memory final : public GlobalMemory {
  public:
   /// With `tracks_writes`, memory that starts uninitialised has a Shadow.
@@ -30,7 +30,10 @@ class Memory final : public GlobalMemory {
   Region allocate(std::uint64_t size, MemoryKind kind, unsigned flags);
   unsigned flags_of(const Region& region) const;
 
-  /// Lets kernels touch a range of the caller's own memory until `release`.
+  /// Refuses a range that is not writable, or holds any of this device's memory.
+  void require_adoptable(std::uint64_t address, std::uint64_t size) const;
+
+  /// Lets kernels touch an adoptable range of the caller's own memory until `release`.
   void adopt(std::uint64_t address, std::uint64_t size);
 
   /// Whether `address` is the device's, even if it is freed or lies between allocations.

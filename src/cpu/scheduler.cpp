@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <iterator>
 #include <utility>
 
 #include "cpu/refusal.hpp"
@@ -49,15 +50,23 @@ void wait_for(const Frontier& frontier, std::unique_lock<std::mutex>& lock) {
 
 }  // namespace
 
-Scheduler::Scheduler() : legacy_(std::make_shared<Stream>(false)) {}
+Scheduler::Common& Scheduler::common() {
+  static auto& instance = *new Common;
+  return instance;
+}
+
+Scheduler::Scheduler() : legacy_(std::make_shared<Stream>(false)) {
+  const std::lock_guard lock(common_.mutex);
+  common_.schedulers.push_back(this);
+}
 
 std::shared_ptr<Stream> Scheduler::open(bool is_blocking) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(common_.mutex);
   return streams_.emplace_back(std::make_shared<Stream>(is_blocking));
 }
 
 void Scheduler::close(Stream& stream) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(common_.mutex);
   stream.is_closed = true;
   stream.roused.notify_one();
   forget_finished_streams();
@@ -65,13 +74,13 @@ void Scheduler::close(Stream& stream) {
 
 void Scheduler::forget_finished_streams() {
   std::erase_if(streams_, [&](const std::shared_ptr<Stream>& stream) {
-    return stream->is_closed && stream->is_idle() && !faults_.has_fault_from(*stream);
+    return stream->is_closed && stream->is_idle() && !common_.faults.has_fault_from(*stream);
   });
 }
 
 Mark Scheduler::submit(const std::shared_ptr<Stream>& stream, WhenFull when_full, Work work,
                        Frontier after) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(common_.mutex);
   const auto has_room = [&] { return stream->queue.size() < queue_capacity; };
   if (when_full == WhenFull::squeeze_in) {
     stream->progressed.wait_for(lock, interruption_period, has_room);
@@ -91,26 +100,30 @@ Mark Scheduler::submit(const std::shared_ptr<Stream>& stream, WhenFull when_full
 }
 
 std::stop_token Scheduler::stop_token() {
-  const std::lock_guard lock(mutex_);
-  return stop_.get_token();
+  const std::lock_guard lock(common_.mutex);
+  return common_.stop.get_token();
 }
 
 void Scheduler::interrupt() {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(common_.mutex);
   interrupt(lock);
 }
 
 // The queues are drained, as a copy in them may be writing to memory that is about to go.
 void Scheduler::interrupt(Lock& lock) {
-  interrupter_ = std::this_thread::get_id();
-  std::exchange(stop_, {}).request_stop();
-  wait_for(everything(), lock);
+  common_.interrupter = std::this_thread::get_id();
+  std::exchange(common_.stop, {}).request_stop();
+  Frontier queued;
+  for (const Scheduler* each : common_.schedulers) {
+    std::ranges::move(each->everything(), std::back_inserter(queued));
+  }
+  wait_for(queued, lock);
   throw Refusal(Status::timeout);
 }
 
 void Scheduler::add_implicit_order(const Stream& stream, Frontier& frontier) {
   const auto follow = [&](const std::shared_ptr<Stream>& other) {
-    if (other->is_idle() && !faults_.has_fault_from(*other)) return;
+    if (other->is_idle() && !common_.faults.has_fault_from(*other)) return;
     frontier.push_back({end_of(other), true});
   };
   if (stream.is_blocking) follow(legacy_);
@@ -121,14 +134,14 @@ void Scheduler::add_implicit_order(const Stream& stream, Frontier& frontier) {
 }
 
 Frontier Scheduler::frontier(const std::shared_ptr<Stream>& stream) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(common_.mutex);
   Frontier frontier{{end_of(stream)}};
   if (stream == legacy_) add_implicit_order(*stream, frontier);
   return frontier;
 }
 
 Frontier Scheduler::frontier() {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(common_.mutex);
   return everything();
 }
 
@@ -139,12 +152,12 @@ Frontier Scheduler::everything() const {
 }
 
 bool Scheduler::has_reached(const Frontier& frontier) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(common_.mutex);
   return std::ranges::all_of(frontier, is_reached, &Dependency::mark);
 }
 
 void Scheduler::wait(const Frontier& frontier) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(common_.mutex);
   wait(frontier, lock);
 }
 
@@ -158,13 +171,13 @@ void Scheduler::wait(const Frontier& frontier, Lock& lock) {
 }
 
 void Scheduler::synchronize(const Frontier& frontier) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(common_.mutex);
   wait(frontier, lock);
-  if (const auto fault = faults_.take(frontier)) throw Refusal(fault->status, fault->detail);
+  if (const auto fault = common_.faults.take(frontier)) throw Refusal(fault->status, fault->detail);
 }
 
 void Scheduler::serve(const std::shared_ptr<Stream>& stream) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(common_.mutex);
   while (true) {
     stream->roused.wait(lock, [&] { return stream->is_closed || !stream->queue.empty(); });
     if (stream->queue.empty()) break;
@@ -172,7 +185,7 @@ void Scheduler::serve(const std::shared_ptr<Stream>& stream) {
     stream->queue.pop_front();
     const Mark done{stream, stream->completed + 1};
     wait_for(operation.after, lock);
-    for (const Dependency& earlier : operation.after) faults_.order(earlier, done);
+    for (const Dependency& earlier : operation.after) common_.faults.order(earlier, done);
 
     lock.unlock();
     std::optional<Fault> fault = operation.work ? operation.work() : std::nullopt;
@@ -180,10 +193,10 @@ void Scheduler::serve(const std::shared_ptr<Stream>& stream) {
     lock.lock();
 
     // The thread that was interrupted knows that its kernels were stopped. Others must be told.
-    if (fault && fault->status == stopped_status && operation.submitter == interrupter_) {
+    if (fault && fault->status == stopped_status && operation.submitter == common_.interrupter) {
       fault.reset();
     }
-    if (fault) faults_.add(std::move(*fault), done, operation.submitter);
+    if (fault) common_.faults.add(std::move(*fault), done, operation.submitter);
     stream->completed = done.count;
     stream->progressed.notify_all();
   }

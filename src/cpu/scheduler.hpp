@@ -26,8 +26,8 @@ enum class WhenFull {
 
 /// One device's streams, each a queue with a thread of its own. Safe to share by threads.
 ///
-/// A wait that is interrupted stops all queued kernels, lets the other queued work finish, and
-/// throws a Refusal with Status::timeout.
+/// A frontier may hold any device's marks. So a wait that is interrupted stops the queued kernels
+/// of all devices, lets their other work finish, and throws a Refusal with Status::timeout.
 class Scheduler {
  public:
   Scheduler();
@@ -70,12 +70,19 @@ class Scheduler {
   void forget_finished_streams();
   void serve(const std::shared_ptr<Stream>& stream);
 
-  std::mutex mutex_;  // Guards the streams' contents too.
+  /// What all devices have in common, since one's work can be ordered after another's.
+  struct Common {
+    std::mutex mutex;                          // Guards every scheduler, and the streams' contents.
+    std::vector<const Scheduler*> schedulers;  // None is ever destroyed.
+    FaultLog faults;
+    std::stop_source stop;
+    std::thread::id interrupter;  // The thread whose wait was interrupted last.
+  };
+  static Common& common();
+
+  Common& common_ = common();
   const std::shared_ptr<Stream> legacy_;
   std::vector<std::shared_ptr<Stream>> streams_;  // All the others.
-  FaultLog faults_;
-  std::stop_source stop_;
-  std::thread::id interrupter_;  // The thread whose wait was interrupted last.
 };
 
 }  // namespace cukiln::cpu

@@ -313,6 +313,9 @@ struct BoxCopy {
   X(upload, cuMemcpyHtoDAsync_v2, (Address to, const void* from, std::size_t bytes, Stream on))    \
   X(download, cuMemcpyDtoHAsync_v2, (void* to, Address from, std::size_t bytes, Stream on))        \
   X(copy, cuMemcpyDtoDAsync_v2, (Address to, Address from, std::size_t bytes, Stream on))          \
+  X(copy_peer, cuMemcpyPeerAsync,                                                                  \
+    (Address to, Context to_context, Address from, Context from_context, std::size_t bytes,        \
+     Stream on))                                                                                   \
   X(fill, cuMemsetD8Async, (Address to, unsigned char value, std::size_t bytes, Stream on))        \
   X(copy_box, cuMemcpy3DAsync_v2, (const BoxCopy* box, Stream on))                                 \
   X(fill_16, cuMemsetD16Async, (Address to, unsigned short value, std::size_t count, Stream on))   \

@@ -5,6 +5,7 @@
 
 #include "cukiln/stream.hpp"
 #include "runtime/embedding.hpp"
+#include "support/format.hpp"
 #include "support/threads.hpp"
 
 namespace cukiln {
@@ -50,31 +51,51 @@ Scopes& scopes() {
   return *held;
 }
 
+/// The stream of the innermost scope on a device that is not the current one, if it chose any.
+StreamState* outer_stream_on(const DeviceState& device) {
+  refuse_if_recording_elsewhere(device);
+  if (held == nullptr) return nullptr;
+  const auto scope =
+      std::ranges::find(held->open.rbegin(), held->open.rend(), &device, &Scope::device);
+  return scope != held->open.rend() ? scope->stream.get() : nullptr;
+}
+
+StreamState* chosen_stream_on(const DeviceState& device) {
+  const Choice choice = innermost;
+  return choice.device == &device || choice.device == nullptr ? choice.stream
+                                                              : outer_stream_on(device);
+}
+
 }  // namespace
 
 Choice thread_choice() { return innermost; }
 
 StreamState& current_stream_on(DeviceState& device) {
-  const Choice choice = innermost;
-  if (choice.stream == nullptr) return *device.default_stream();
-  if (choice.device == &device) return *choice.stream;
-  choice.stream->refuse_if_recording("work on another device");
-  return *device.default_stream();
+  StreamState* chosen = chosen_stream_on(device);
+  return chosen != nullptr ? *chosen : *device.default_stream();
 }
 
 void refuse_if_recording(const char* what) {
   if (innermost.stream != nullptr) innermost.stream->refuse_if_recording(what);
 }
 
+void refuse_if_recording_elsewhere(const DeviceState& wanted) {
+  const StreamState* stream = innermost.stream;
+  if (stream == nullptr || stream->recording() == nullptr || &stream->device == &wanted) return;
+  fail<LaunchError>(
+      "a graph cannot record work on another device: it is on {}, and the work is on {}. Do that "
+      "before or after the recording, or in a graph of its own.",
+      stream->device.id, wanted.id);
+}
+
 const void* enter(Device device) {
   DeviceState* state = &device.state();
-  if (state != innermost.device) refuse_if_recording("work on another device");
-  const bool keeps_stream = innermost.device == state && innermost.stream != nullptr;
-  return scopes().enter(
-      {state, state, keeps_stream ? innermost.stream->shared_from_this() : nullptr});
+  StreamState* kept = chosen_stream_on(*state);
+  return scopes().enter({state, state, kept != nullptr ? kept->shared_from_this() : nullptr});
 }
 
 const void* enter(const Stream& stream) {
+  refuse_if_recording_elsewhere(stream.state()->device);
   if (stream.state().get() != innermost.stream) refuse_if_recording("work on another stream");
   return scopes().enter({stream.state().get(), &stream.state()->device, stream.state()});
 }

@@ -41,7 +41,7 @@ class Query {
  public:
   explicit Query(Device device) : device_(device), api_(device.state().api) {
     const DeviceState& state = device.state();
-    state.check(api_.device_get(&handle_, std::max(state.place, 0)), "reading its attributes");
+    state.check(api_.device_get(&handle_, ordinal_of(state.place)), "reading its attributes");
   }
 
   std::optional<std::int64_t> read(DeviceAttribute which) const {

@@ -34,10 +34,15 @@ Registry& registry() {
 std::atomic<DeviceState*> chosen_default = nullptr;
 std::atomic<bool> exiting = false;
 
-DeviceState* open_cpu() {
+DeviceState* open_cpu(int ordinal) {
   cpu::table().init(0);
+  int count = 0;
+  cpu::table().device_count(&count);
+  if (ordinal >= count) {
+    fail<SetupError>("cpu:{} was asked for, but the last CPU device is cpu:{}", ordinal, count - 1);
+  }
   auto* cpu = new DeviceState(
-      cpu::table(), on_cpu_device, 0,
+      cpu::table(), on_cpu_device(ordinal), ordinal,
       {.ptx_only = true, .line_info = true, .debug = wants_checks(), .is_cpu = true});
   cpu->checks_bounds = true;
   return cpu;
@@ -64,7 +69,7 @@ DeviceState& open(Place place) {
   const std::lock_guard lock(registry().mutex);
   auto& opened = registry().opened;
   if (const auto known = opened.find(place); known != opened.end()) return *known->second;
-  DeviceState* device = place == on_cpu_device ? open_cpu() : open_gpu(place);
+  DeviceState* device = is_on_gpu(place) ? open_gpu(place) : open_cpu(ordinal_of(place));
   watch_for_fork();
   return *opened.emplace(place, device).first->second;
 }
@@ -72,27 +77,27 @@ DeviceState& open(Place place) {
 std::optional<Place> parse_place(std::string_view text) {
   std::string id(text);
   std::ranges::transform(id, id.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (id == "cpu") return on_cpu_device;
-  if (id == "gpu") return 0;
-  if (!id.starts_with("gpu:")) return std::nullopt;
+  if (id == "cpu" || id == "gpu") id += ":0";
+  if (!id.starts_with("cpu:") && !id.starts_with("gpu:")) return std::nullopt;
   const char* end = id.data() + id.size();
   int ordinal = -1;
   const bool is_number = std::from_chars(id.data() + id.find(':') + 1, end, ordinal).ptr == end;
-  return is_number && ordinal >= 0 ? std::optional(ordinal) : std::nullopt;
+  if (!is_number || ordinal < 0 || on_cpu_device(ordinal) == on_host) return std::nullopt;
+  return id.starts_with("gpu") ? ordinal : on_cpu_device(ordinal);
 }
 
 DeviceState& choose_default() {
   if (in_forked_child()) refuse_use_after_fork();
   if (const auto asked = environment("CUKILN_DEVICE")) {
     if (const auto place = parse_place(*asked)) return open(*place);
-    fail<SetupError>("CUKILN_DEVICE is {:?}; it must be cpu, gpu or gpu:N", *asked);
+    fail<SetupError>("CUKILN_DEVICE is {:?}; it must be cpu, gpu or gpu:N, or cpu:N", *asked);
   }
   const driver::Nvidia& nvidia = driver::nvidia();
   if (nvidia.table != nullptr || nvidia.problem) return open(0);
   [[maybe_unused]] static const int once = std::fputs(
       "cukiln: no NVIDIA GPU found, so kernels run on the CPU (CUKILN_DEVICE=cpu hides this).\n",
       stderr);
-  return open(on_cpu_device);
+  return open(on_cpu_device(0));
 }
 
 // Kernels print only when they are waited for, but an endless one must not hold up the exit.
@@ -117,9 +122,23 @@ DeviceState& default_device() {
   return chosen;
 }
 
-std::string place_name(Place place) { return place < 0 ? "cpu" : format("gpu:{}", place); }
+std::string place_name(Place place) {
+  if (is_on_gpu(place)) return format("gpu:{}", place);
+  return ordinal_of(place) == 0 ? "cpu" : format("cpu:{}", ordinal_of(place));
+}
 
-Device device_at(Place place) { return Device(open(std::max(place, on_cpu_device))); }
+Device device_at(Place place) {
+  if (place != on_host) return Device(open(place));
+  // The default device is not opened for this, as that could bring up a GPU.
+  DeviceState* current = thread_choice().device;
+  if (current == nullptr) current = chosen_default.load(std::memory_order_acquire);
+  const Place chosen = current != nullptr ? current->place : asked_place().value_or(0);
+  return Device(open(is_on_gpu(chosen) ? on_cpu_device(0) : chosen));
+}
+
+std::optional<Place> asked_place() {
+  return parse_place(environment("CUKILN_DEVICE").value_or(""));
+}
 
 std::optional<Place> find_place_of(std::uint64_t address) {
   int ordinal = 0;
@@ -129,7 +148,7 @@ std::optional<Place> find_place_of(std::uint64_t address) {
   };
   if (const driver::Table* api = driver::nvidia().table; api != nullptr && knows(*api))
     return ordinal;
-  return knows(cpu::table()) ? std::optional(on_cpu_device) : std::nullopt;
+  return knows(cpu::table()) ? std::optional(on_cpu_device(ordinal)) : std::nullopt;
 }
 
 bool resources_are_abandoned() { return other_threads_are_gone() || exiting.load(); }
@@ -164,7 +183,8 @@ std::vector<Device> gpus() {
 
 Device device(std::string_view id) {
   if (const auto place = detail::parse_place(id)) return Device(detail::open(*place));
-  fail<ArgumentError>(R"(there is no device called {:?}; use "cpu", "gpu" or "gpu:N")", id);
+  fail<ArgumentError>(R"(there is no device called {:?}; use "cpu", "gpu" or "gpu:N", or "cpu:N")",
+                      id);
 }
 
 }  // namespace cukiln

@@ -36,11 +36,12 @@ CUKILN_API const void* enter(Device device);
 CUKILN_API const void* enter(const Stream& stream);
 CUKILN_API void leave(const void* key);
 
-/// "cpu" or "gpu:N".
+/// "cpu", "cpu:N" or "gpu:N".
 CUKILN_API std::string place_name(Place place);
 CUKILN_API Place place_of(Device device);
 
-/// The device for memory in that place, which for the host's is the CPU device.
+/// The device for memory in that place, which for the host's is a CPU device: the current
+/// device if it is one, and otherwise the first.
 CUKILN_API Device device_at(Place place);
 
 /// The device that an address belongs to, if a driver knows it.

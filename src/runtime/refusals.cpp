@@ -1,6 +1,7 @@
 #include "runtime/refusals.hpp"
 
 #include "cukiln/error.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/embedding.hpp"
 #include "runtime/numbers.hpp"
 #include "support/format.hpp"
@@ -82,6 +83,15 @@ std::string advice(const Mismatch& mismatch, Problem problem, std::string_view n
   return "";
 }
 
+std::string way_across(const ArrayView& array, Place device) {
+  if (array.buffer != nullptr && array.buffer->is_variable()) {
+    return format("ask the module for the variable while {} is current, as each device has its own",
+                  place_name(device));
+  }
+  return format("copy the array to {}{}", place_name(device),
+                array.buffer != nullptr ? " with to_device" : "");
+}
+
 }  // namespace
 
 std::string complaint(const Mismatch& mismatch, Problem problem) {
@@ -91,9 +101,10 @@ std::string complaint(const Mismatch& mismatch, Problem problem) {
   switch (problem) {
     case Problem::wrong_device:
       return format(
-          "the array is on {0}, but the launch is on {1}. Launch with {0} as the current device, "
-          "or copy the array to {1}.",
-          place_name(array->place), place_name(mismatch.device));
+          "the array is on {0}, but the launch is on {1}. Launch on a stream of {0} or with it as "
+          "the current device, or {2}.",
+          place_name(array->place), place_name(mismatch.device),
+          way_across(*array, mismatch.device));
     case Problem::transposed:
       return format(
           "the array is transposed or Fortran-ordered, but the kernel indexes memory in C order. "

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "cukiln/error.hpp"
+#include "runtime/current.hpp"
 #include "support/format.hpp"
 #include "support/system.hpp"
 #include "toolkit/toolkit.hpp"
@@ -34,9 +34,8 @@ std::vector<Survey::Gpu> describe_gpus(const driver::Nvidia& nvidia) {
 }
 
 bool cpu_was_asked_for() {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  return std::ranges::equal(environment("CUKILN_DEVICE").value_or(""), std::string_view("cpu"), {},
-                            lower);
+  const std::optional<Place> asked = asked_place();
+  return asked && !is_on_gpu(*asked);
 }
 
 }  // namespace

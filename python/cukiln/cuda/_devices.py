@@ -37,7 +37,7 @@ class Device:
     @property
     def id(self) -> int:
         """Its position in `gpus`."""
-        return int(self._device.id.partition(":")[2] or 0)
+        return int(self._device.id.partition(":")[2]) if self._device.is_gpu else 0
 
     @property
     def name(self) -> str:
@@ -68,7 +68,7 @@ class Device:
 
 
 class DeviceList(Sequence[Device]):
-    """The GPUs, or the CPU device alone while that is the current one."""
+    """The GPUs, or one CPU device alone while that is the current one."""
 
     @property
     def current(self) -> Device:

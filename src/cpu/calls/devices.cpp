@@ -4,6 +4,7 @@
 
 #include "cpu/attributes.hpp"
 #include "cpu/calls/calls.hpp"
+#include "cpu/limits.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::cpu {
@@ -14,7 +15,7 @@ void write_text(const std::string& text, char* buffer, int capacity) {
   buffer[text.copy(buffer, capacity - 1)] = '\0';
 }
 
-void device_count(int* count) { pointee(count) = devices().size(); }
+void device_count(int* count) { pointee(count) = limits::devices; }
 
 void device_get(int* device, int ordinal) { pointee(device) = device_at(ordinal).ordinal; }
 

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <mutex>
 
 #include "cpu/calls/calls.hpp"
 #include "cpu/executor/addresses.hpp"
@@ -26,15 +26,24 @@ Address reserve(Device& device, std::size_t bytes, Kind kind, unsigned flags = 0
   return device.memory.allocate(bytes, kind, flags).address;
 }
 
-// Any queued kernel may hold the address, so this waits for them all.
+/// With unified addressing, an address means the same in every context.
+Device& device_of(Address address) {
+  Device& current = caller::device();
+  Device* owner = owner_of_address(address);
+  return owner != nullptr ? *owner : current;
+}
+
+// Any queued kernel that can reach the address may hold it, so this waits for them all.
 void free_when_idle(Address address, Kind kind) {
-  Device& device = caller::device();
+  Device& device = device_of(address);
   if (address == 0) return;
   device.memory.retire(address, kind);
   try {
-    device.scheduler.wait(device.scheduler.frontier());
+    for (Device* user : opened_devices()) {
+      if (user == &device || is_shared(kind)) user->scheduler.wait(user->scheduler.frontier());
+    }
   } catch (const Refusal&) {
-    device.memory.release(address);  // An interruption leaves the device idle too.
+    device.memory.release(address);  // An interruption leaves the devices idle too.
     throw;
   }
   device.memory.release(address);
@@ -48,7 +57,7 @@ void allocate(Address* address, std::size_t bytes) {
 
 /// The allocation of this kind that holds `address`, if there is one.
 std::optional<Region> find(Address address, Kind kind) {
-  std::optional<Region> region = caller::device().memory.find(address);
+  std::optional<Region> region = device_of(address).memory.find(address);
   return region && region->kind == kind ? region : std::nullopt;
 }
 
@@ -83,7 +92,7 @@ void free(Address address) {
 }
 
 void address_range(Address* base, std::size_t* bytes, Address at) {
-  const std::optional<Region> region = caller::device().memory.find(at);
+  const std::optional<Region> region = device_of(at).memory.find(at);
   require(region && region->kind != Kind::heap, Status::not_found);
   if (base != nullptr) *base = region->address;
   if (bytes != nullptr) *bytes = region->size;
@@ -107,6 +116,11 @@ void host_register(void* pointer, std::size_t bytes, unsigned flags) {
   if ((flags & ~supported_flags) != 0) {
     throw Refusal(Status::not_supported, "the CPU device registers no read-only or I/O memory");
   }
+  static auto& one_at_a_time = *new std::mutex;
+  const std::lock_guard lock(one_at_a_time);
+  for (const Device* each : opened_devices()) {
+    each->memory.require_adoptable(address_of(pointer), bytes);
+  }
   device.memory.adopt(address_of(pointer), bytes);
 }
 
@@ -127,11 +141,11 @@ void host_device_address(Address* address, void* pointer, unsigned flags) {
 void host_flags(unsigned* flags, void* pointer) {
   const std::optional<Region> region = find(address_of(pointer), Kind::pinned);
   require(region.has_value());
-  pointee(flags) = caller::device().memory.flags_of(*region);
+  pointee(flags) = device_of(region->address).memory.flags_of(*region);
 }
 
 void pointer_attribute(void* value, driver::PointerAttribute which, Address at) {
-  for (const Device* device : devices()) {
+  for (const Device* device : opened_devices()) {
     const std::optional<Region> region = device->memory.find(at);
     if (!region) continue;
     if (which == driver::PointerAttribute::device_ordinal) {
@@ -157,7 +171,7 @@ void pointer_attributes(unsigned count, driver::PointerAttribute* which, void** 
           Status::not_supported);
   int& type = pointee(static_cast<int*>(pointee(values)));
   type = 0;
-  for (const Device* device : devices()) {
+  for (const Device* device : opened_devices()) {
     const std::optional<Region> region = device->memory.find(at);
     if (!region) continue;
     const bool is_host = region->kind == Kind::pinned || region->kind == Kind::registered;
@@ -174,32 +188,34 @@ void pool_create(driver::Pool* pool, const driver::PoolProperties* properties) {
 }
 
 // The calls on pools document no code for a bad handle but this one.
-void require_pool(driver::Pool pool) {
-  require(std::ranges::any_of(devices(),
-                              [&](const Device* device) { return device->pools.contains(pool); }));
+Device& owner_of_pool(driver::Pool pool) {
+  for (Device* device : opened_devices()) {
+    if (device->pools.contains(pool)) return *device;
+  }
+  throw Refusal(Status::invalid_value);
 }
 
 void pool_set(driver::Pool pool, driver::PoolAttribute which, void* value) {
-  require_pool(pool);
+  owner_of_pool(pool);
   require(which == driver::PoolAttribute::release_threshold && value != nullptr);
 }
 
-void pool_trim(driver::Pool pool, std::size_t /*keep*/) { require_pool(pool); }
+void pool_trim(driver::Pool pool, std::size_t /*keep*/) { owner_of_pool(pool); }
 
 void pool_allocate(Address* address, std::size_t bytes, driver::Pool pool, driver::Stream on) {
   caller::stream(on);
-  require_pool(pool);
+  Device& device = owner_of_pool(pool);  // Whichever device the stream is on.
   require(address != nullptr);
-  *address = reserve(caller::device(), bytes, Kind::device);
+  *address = reserve(device, bytes, Kind::device);
 }
 
 void pool_free(Address address, driver::Stream on) {
-  Device& device = caller::device();
+  Device& device = device_of(address);
   const auto stream = caller::stream(on);
   if (address == 0) return;
   device.memory.retire(address, Kind::device);
   try {
-    device.scheduler.submit(stream, WhenFull::squeeze_in, [&device, address] {
+    caller::device().scheduler.submit(stream, WhenFull::squeeze_in, [&device, address] {
       device.memory.release(address);
       return std::nullopt;
     });

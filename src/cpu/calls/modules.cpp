@@ -52,7 +52,7 @@ void module_load(driver::Module* module, const void* image, unsigned count, JitO
   const ErrorLog log(count, options, values);
   const auto loaded = std::make_shared<LoadedModule>();
   try {
-    loaded->code = Module::load(find_ptx(image, limits::capability), device.memory);
+    loaded->code = Module::load(find_ptx(image, limits::capability), device.reach);
   } catch (const CompileError& error) {
     log.write(error.what());
     throw Refusal(Status::invalid_ptx, error.what());

@@ -1,4 +1,5 @@
-// Sharing memory and events with other devices and processes, which this device cannot do.
+// Sharing with other processes, and mapping a peer's memory, which these devices cannot do. Copies
+// between them need neither.
 
 #include "cpu/calls/calls.hpp"
 

@@ -11,6 +11,15 @@ Event::Recording recording_of(driver::Event event) {
   return caller::device().events.at(event)->latest();
 }
 
+/// Any device's event can be waited for and asked about, but not recorded or timed.
+Frontier frontier_of(driver::Event event) {
+  caller::device();
+  for (const Device* owner : opened_devices()) {
+    if (owner->events.contains(event)) return owner->events.at(event)->latest().frontier;
+  }
+  throw Refusal(Status::invalid_handle);
+}
+
 Status query(const Frontier& frontier) {
   if (!scheduler().has_reached(frontier)) return Status::not_ready;
   scheduler().synchronize(frontier);
@@ -37,8 +46,7 @@ void stream_synchronize(driver::Stream stream) {
 
 void stream_wait(driver::Stream stream, driver::Event event, unsigned flags) {
   require(flags == 0);
-  scheduler().submit(caller::stream(stream), WhenFull::squeeze_in, nullptr,
-                     recording_of(event).frontier);
+  scheduler().submit(caller::stream(stream), WhenFull::squeeze_in, nullptr, frontier_of(event));
 }
 
 void event_create(driver::Event* event, unsigned flags) {
@@ -57,11 +65,9 @@ void event_record(driver::Event event, driver::Stream stream) {
   caller::device().events.at(event)->record(scheduler(), caller::stream(stream));
 }
 
-Status event_query(driver::Event event) { return query(recording_of(event).frontier); }
+Status event_query(driver::Event event) { return query(frontier_of(event)); }
 
-void event_synchronize(driver::Event event) {
-  scheduler().synchronize(recording_of(event).frontier);
-}
+void event_synchronize(driver::Event event) { scheduler().synchronize(frontier_of(event)); }
 
 Status event_elapsed(float* milliseconds, driver::Event start, driver::Event end) {
   require(milliseconds != nullptr);

@@ -52,17 +52,24 @@ struct Endpoint : Placement {
 };
 
 /// `base` says which allocation is meant, so that no offset can carry the box into another.
-Endpoint on_device(Address base, const Placement& at, const Box& box) {
-  Region region =
-      caller::device().memory.holding(base, multiply_add(1, at.address - base, at.reach(box)));
+Endpoint in_memory_of(const Device& owner, Address base, const Placement& at, const Box& box) {
+  Region region = owner.memory.holding(base, multiply_add(1, at.address - base, at.reach(box)));
   const bool is_host = region.kind == MemoryKind::pinned || region.kind == MemoryKind::registered;
   return {at, std::move(region.owner), region.shadow, is_host};
 }
 
+/// With unified addressing, an address says which device it is on.
+Endpoint on_device(Address base, const Placement& at, const Box& box) {
+  const Device& current = caller::device();
+  const Device* owner = owner_of_address(base);
+  return in_memory_of(owner != nullptr ? *owner : current, base, at, box);
+}
+
 Endpoint anywhere(Address base, const Placement& at, const Box& box) {
   require(base != 0);
-  const Memory& memory = caller::device().memory;
-  return memory.reserves(base) || memory.find(base) ? on_device(base, at, box) : Endpoint{at};
+  caller::device();
+  const Device* owner = owner_of_address(base);
+  return owner != nullptr ? in_memory_of(*owner, base, at, box) : Endpoint{at};
 }
 
 Endpoint on_device(Address address, std::size_t bytes) {
@@ -131,6 +138,16 @@ void copy(Address to, Address from, std::size_t bytes, driver::Stream on) {
   queue_range(on_device, to, on_device, from, bytes, on);
 }
 
+void copy_peer(Address to, driver::Context to_context, Address from, driver::Context from_context,
+               std::size_t bytes, driver::Stream on) {
+  const Device& to_device = owner_of(to_context);
+  const Device& from_device = owner_of(from_context);
+  const auto stream = caller::stream(on);
+  if (bytes == 0) return;
+  transfer(in_memory_of(to_device, to, {to}, {bytes}),
+           in_memory_of(from_device, from, {from}, {bytes}), {bytes}, stream);
+}
+
 /// `given`, or if that is 0, the least that holds `count` from `start` on.
 std::size_t room_for(std::size_t start, std::size_t count, std::size_t given, const char* unit) {
   const std::size_t least = multiply_add(1, start, count);
@@ -188,6 +205,9 @@ void fill_rows(Address to, std::size_t pitch, Value value, std::size_t width, st
   require(to % sizeof(Value) == 0);
   require(rows == 1 || (pitch >= box.width && pitch % sizeof(Value) == 0));
   const Endpoint target = on_device(to, {to, pitch}, box);
+  if (!caller::device().reach.find(to)) {
+    throw Refusal(Status::invalid_value, "a fill cannot reach another device's memory");
+  }
   const Work work = [target, value, box] {
     for (std::size_t y = 0; y < box.rows; ++y) {
       const Address row = target.row(y, 0);
@@ -212,6 +232,7 @@ void add_transfer_calls(driver::Table& table) {
   table.upload = entry<upload>;
   table.download = entry<download>;
   table.copy = entry<copy>;
+  table.copy_peer = entry<copy_peer>;
   table.copy_box = entry<copy_box>;
   table.fill = entry<fill<unsigned char>>;
   table.fill_16 = entry<fill<unsigned short>>;

@@ -40,6 +40,13 @@ struct Landmark {
   MemoryKind kind = MemoryKind::device;
   bool is_freed = false;
 
+  /// The numbers of the device that has it and of the kernel's, if that keeps it out of reach.
+  struct Devices {
+    int owner;
+    int kernel;
+  };
+  std::optional<Devices> apart = {};
+
   std::uint64_t end() const { return address + size; }
 };
 

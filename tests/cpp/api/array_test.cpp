@@ -28,6 +28,16 @@ TEST(Array, ViewsShareMemory) {
   EXPECT_THROW(a.item<int>(), cukiln::ArgumentError);
 }
 
+TEST(Array, CopiesToAnotherDevice) {
+  const Array a = grid();
+  const cukiln::Device other = cukiln::device("cpu:7");
+  const Array moved = a.transpose().to_device(other);
+  EXPECT_EQ(moved.device(), other);
+  EXPECT_EQ(moved.to_device(other).pointer().address, moved.pointer().address);
+  EXPECT_EQ(moved.to_device(a.device()).to_vector<int>(), (Ints{0, 3, 1, 4, 2, 5}));
+  EXPECT_THROW(a + moved.transpose(), cukiln::ArgumentError);
+}
+
 TEST(Array, OperatorsAreNumPys) {
   const Array a = grid();
   EXPECT_EQ(((a - 4) % 3).to_vector<int>(), (Ints{2, 0, 1, 2, 0, 1}));

@@ -104,7 +104,7 @@ def _driver_release(path: str | None) -> str | None:
 def _driver_rows(own: SetUp) -> list[list[Piece]]:
     driver = own.survey["driver"]
     if driver is None:
-        on_cpu = os.environ.get("CUKILN_DEVICE", "").lower() == "cpu"
+        on_cpu = os.environ.get("CUKILN_DEVICE", "").lower().startswith("cpu")
         return [["Driver", "not examined, as CUKILN_DEVICE is cpu" if on_cpu else "unknown"]]
     release = _driver_release(driver["path"])
     facts = [release, driver["version"] and f"for CUDA {driver['version']}", driver["path"]]
@@ -150,7 +150,8 @@ def _print_verdict(own: SetUp, problems: int) -> None:
     if not own.kernels_run:
         print_line(Styled("Kernels do not run.", "bad"), " Fix problem 1, and run this again.")
         return
-    where = "the CPU, not on a GPU" if own.device == "cpu" else f"{own.device} ({own.device_name})"
+    on_cpu = str(own.device).startswith("cpu")
+    where = "the CPU, not on a GPU" if on_cpu else f"{own.device} ({own.device_name})"
     rest = {0: "No problem was found.", 1: "The problem above does not stop them."}
     print_line(
         Styled(f"Kernels run on {where}.", "good"),

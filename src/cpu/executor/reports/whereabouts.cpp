@@ -56,6 +56,14 @@ std::string describe_position(const Landmark& allocation, U64 address, U64 size)
   return counted(offset + size - allocation.size, "byte") + " past the end of";
 }
 
+std::string describe_state(const Landmark& allocation) {
+  if (allocation.is_freed) return ", which has been freed";
+  if (!allocation.apart) return "";
+  const auto name = [](int device) { return device == 0 ? "cpu" : format("cpu:{}", device); };
+  return format(", which is on {0} while the kernel runs on {1}. Launch on {0}, or copy it to {1}",
+                name(allocation.apart->owner), name(allocation.apart->kernel));
+}
+
 U64 distance(U64 address, const Landmark& allocation) {
   return address - allocation.address < allocation.size
              ? 0
@@ -158,7 +166,7 @@ Whereabouts describe_address(const Launch& launch, const Backtrace& frames, U64 
     return {format("at address {:#x}, through {}, which is null or empty", address, target->name)};
   }
   return {format("{} {}{}", describe_position(allocation, address, size), describe(*target),
-                 allocation.is_freed ? ", which has been freed" : ""),
+                 describe_state(allocation)),
           allocation.is_freed};
 }
 
