@@ -110,6 +110,26 @@ std::size_t Call::origin_of(std::size_t parameter) const {
   return std::ranges::upper_bound(ends_, parameter) - ends_.begin();
 }
 
+std::optional<std::pair<std::int64_t, std::int64_t>> Call::reach_of(std::size_t parameter) const {
+  const auto* view = std::get_if<ArrayView>(&parameters_[parameter]);
+  if (view == nullptr || view->place == detail::on_host) return std::nullopt;
+  auto arrays_before = std::ranges::count_if(
+      std::span(parameters_).first(parameter),
+      [](const Argument& other) { return std::holds_alternative<ArrayView>(other); });
+  const ValueKind& kind = *std::ranges::find_if(kinds_, [&](const ValueKind& other) {
+    return other.family == Family::array && arrays_before-- == 0;
+  });
+  if (kind.layout == Layout::contiguous) return std::nullopt;
+  const auto* geometry =
+      static_cast<const std::int64_t*>(std::get<detail::Record>(parameters_[parameter + 1]).data);
+  std::pair<std::int64_t, std::int64_t> reach(0, view->dtype.size);
+  for (std::size_t axis = 0; axis < kind.length; ++axis) {
+    const std::int64_t stride = geometry[kind.length + axis];
+    (stride < 0 ? reach.first : reach.second) += (geometry[axis] - 1) * stride;
+  }
+  return reach;
+}
+
 inline void Call::add(PyObject* object) {
   if (PyLong_CheckExact(object) || PyFloat_CheckExact(object)) {
     add_python_number(scalars_.convert_another(object));

@@ -3,6 +3,7 @@
 #include <array>
 #include <forward_list>
 #include <memory_resource>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +34,9 @@ class Call {
 
   /// The position of the argument that a parameter comes from.
   std::size_t origin_of(std::size_t parameter) const;
+
+  /// For the pointer to a strided device array, the range of its bytes relative to that.
+  std::optional<std::pair<std::int64_t, std::int64_t>> reach_of(std::size_t parameter) const;
 
   /// Uninitialised memory that lasts as long as the call.
   template <class T>

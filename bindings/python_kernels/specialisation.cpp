@@ -8,6 +8,7 @@
 #include "launching.hpp"
 #include "numpy.hpp"
 #include "runtime/numbers.hpp"
+#include "runtime/tuning.hpp"
 
 namespace cukiln::python {
 namespace {
@@ -58,6 +59,22 @@ void Specialisation::launch(std::string_view name, const Settings& settings, Cal
             ? "the array is read-only, but the kernel writes to it. Pass a writable copy."
             : refusal->complaint);
   }
+}
+
+nb::object Specialisation::tune(const std::string& name, Call& call, TuneRequest request,
+                                const std::function<PyObject*(Launcher)>& wrap) const {
+  if (!numbers_.empty()) store_struct_numbers(name, call);
+  const std::span parameters = call.parameters();
+  std::vector<detail::ParameterNote> notes;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const std::size_t origin = call.origin_of(i);
+    notes.push_back({origin < names_.size() ? names_[origin] : "", call.reach_of(i)});
+  }
+  request.cooperative = is_cooperative_;
+  const auto search = [&](const TuneOptions& options) {
+    return detail::tune(kernel_, options, parameters, notes);
+  };
+  return python::tune(name, request, search, wrap);
 }
 
 LaunchConfig Specialisation::complete(const Settings& settings) const {

@@ -5,6 +5,7 @@
 #include "kernels.hpp"
 #include "python_kernels/call.hpp"
 #include "python_kernels/guard.hpp"
+#include "tuning.hpp"
 
 namespace cukiln::python {
 
@@ -30,6 +31,10 @@ class Specialisation {
   /// `call` was read from `given`, and has the kinds that this was compiled for.
   void launch(std::string_view name, const Settings& settings, Call& call,
               std::span<PyObject* const> given) const;
+
+  /// `wrap` makes the Python launcher for the best shape.
+  nb::object tune(const std::string& name, Call& call, TuneRequest request,
+                  const std::function<PyObject*(Launcher)>& wrap) const;
 
   static void bind(nb::module_& module);
 

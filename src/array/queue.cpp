@@ -2,6 +2,7 @@
 
 #include "runtime/buffer.hpp"
 #include "runtime/current.hpp"
+#include "support/profiler_range.hpp"
 
 namespace cukiln::detail {
 
@@ -21,6 +22,7 @@ void Queue::launch(Call& call, Dim3 grid, int threads) {
 
 void Queue::copy(const Array& to, const Array& from) {
   DeviceState& device = stream_.device;
+  const ProfilerRange range("copy on {}: {} bytes", device.id, to.nbytes());
   device.check(device.api.copy(to.view().address, from.view().address, to.nbytes(), stream_.handle),
                "copying an array");
   stream_.mark_if_borrowed();

@@ -12,6 +12,7 @@ struct KernelDeclaration {
   std::string parameters;  ///< The list, without default values.
   std::vector<std::string> parameter_names;
   bool is_template = false;
+  std::vector<std::string> template_parameters;  ///< Their names.
 };
 
 /// The kernels that a text seems to define. Macros are not expanded and, but for `#if 0`, every

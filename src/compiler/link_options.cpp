@@ -82,6 +82,8 @@ std::vector<std::string> jit_link_options(const Options& options, const Target& 
   // With a cache of its own, nvJitLink would start the driver.
   if (linker >= toolkit::Version{12, 6}) all.emplace_back("-no-cache");
   std::ranges::copy(translation.for_assembler, std::back_inserter(all));
+  if (target.line_info && std::ranges::count(all, "-lineinfo") + std::ranges::count(all, "-g") == 0)
+    all.emplace_back("-lineinfo");
   return translation.with_arithmetic(std::move(all));
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/binaries.hpp"
 #include "compiler/cached.hpp"
 #include "compiler/jit_link_pass.hpp"
+#include "compiler/line_table.hpp"
 #include "compiler/link_checks.hpp"
 #include "compiler/link_options.hpp"
 #include "compiler/nvrtc_pass.hpp"
@@ -17,6 +18,7 @@
 #include "support/files.hpp"
 #include "support/format.hpp"
 #include "support/paths.hpp"
+#include "support/profiler_range.hpp"
 #include "support/strings.hpp"
 
 namespace cukiln::compiler {
@@ -265,8 +267,12 @@ Object prepare(const Object& object, const Options& options, const Target& targe
   return {object.name, Format::ptx, std::string(choice.ptx)};
 }
 
-Image link(std::vector<Object> objects, const Options& options, const Target& target) {
+Image link(std::vector<Object> objects, const Options& options, const Target& asked) {
+  const Target target = as_tools_need(asked);
   const Object& first = objects.front();
+  std::size_t bytes = 0;
+  for (const Object& object : objects) bytes += object.bytes.size();
+  const ProfilerRange range("link {}: {} inputs, {} bytes", first.name, objects.size(), bytes);
   if (objects.size() == 1 && first.format == Format::cubin) {
     if (const Elf cubin(first.bytes, first.name); !cubin.is_relocatable()) {
       Image complete;

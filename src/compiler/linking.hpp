@@ -16,7 +16,7 @@ Object prepare(const Object& object, const Options& options, const Target& targe
 
 /// Links prepared objects, with libdevice and the device runtime where they are called, or takes
 /// the result from the cache. Its kernels have only the types that their symbols spell.
-Image link(std::vector<Object> objects, const Options& options, const Target& target);
+Image link(std::vector<Object> objects, const Options& options, const Target& asked);
 
 /// The PTX of the objects as one text, for a look at its symbols. Nothing is checked.
 std::string merge_ptx(std::span<const Object> objects);

@@ -9,10 +9,12 @@
 #include "compiler/cached.hpp"
 #include "compiler/discovery.hpp"
 #include "compiler/inlining.hpp"
+#include "compiler/line_table.hpp"
 #include "compiler/source_text.hpp"
 #include "compiler/stand_ins.hpp"
 #include "cukiln/error.hpp"
 #include "support/format.hpp"
+#include "support/profiler_range.hpp"
 #include "support/strings.hpp"
 
 namespace cukiln::compiler {
@@ -31,30 +33,44 @@ Unit::Unit(std::string_view source, const std::filesystem::path& folder, Compile
 
 std::string Unit::whole_text() const { return inline_headers(sources_, options_); }
 
+std::string Unit::key_for(const Target& target, std::string_view question) const {
+  const bool has_notes = target.ptx_only && target.line_info;
+  return cache_key(question, target, built_in_headers_digest(), options_.for_nvrtc,
+                   options_.architectures, options_.is_relocatable, options_.optimizes_at_link,
+                   options_.prefers_extern_c, options_.consults_assembler, sources_.pre_includes,
+                   sources_.main, sources_.headers,
+                   has_notes ? sources_.originals : std::vector<SourceFile>{});
+}
+
 /// The answer to `question` from the cache, or else from `work`, which is given a Build.
 template <class Work>
-auto Unit::answer(const Target& target, std::string_view question, Work work) const {
+auto Unit::answer(const Target& asked, std::string_view question, Work work) const {
+  const ProfilerRange range("compile {}: {}, {} bytes", name(), question,
+                            sources_.main.text.size());
+  const Target target = as_tools_need(asked);
   if (!target.ptx_only) toolkit::require_fit_for(target.capability);
-  const bool has_notes = target.ptx_only && target.line_info;
+  const LineTableFiles files(sources_, options_, target);
   const auto work_on = [&](const Sources& sources) {
-    Build build(sources, options_, target);
+    Build build = files.empty() ? Build(sources, options_, target)
+                                : Build(files.with_paths(sources), options_, target);
     auto result = work(build);
     if constexpr (std::is_same_v<decltype(result), Image>) {
+      result.log = files.with_names(std::move(result.log));
       if (options_.consults_assembler) consult_assembler(result, sources, options_, target);
-      if (has_notes) annotate(result, sources_);
+      if (target.ptx_only && target.line_info) annotate(result, sources_);
     }
     return result;
   };
-  const auto find_out = [&] { return with_linkage(sources_, options_, work_on); };
+  const auto find_out = [&] {
+    try {
+      return with_linkage(sources_, options_, work_on);
+    } catch (const CompileError& error) {
+      if (files.empty()) throw;
+      throw CompileError(files.with_names(error.what()));
+    }
+  };
   if (sources_.has_computed_include) return find_out();
-  return cached(
-      options_,
-      cache_key(question, target, built_in_headers_digest(), options_.for_nvrtc,
-                options_.architectures, options_.is_relocatable, options_.optimizes_at_link,
-                options_.prefers_extern_c, options_.consults_assembler, sources_.pre_includes,
-                sources_.main, sources_.headers,
-                has_notes ? sources_.originals : std::vector<SourceFile>{}),
-      find_out);
+  return cached(options_, key_for(target, question) + files.key(), find_out);
 }
 
 Image Unit::compile(const Target& target) const {

@@ -1,5 +1,7 @@
 #include "runtime/cache_upkeep.hpp"
 
+#include "compiler/line_table.hpp"
+
 namespace cukiln::detail {
 
 using compiler::Cache;
@@ -15,6 +17,7 @@ CacheInfo cache_info() {
 
 Cache::Tally clear_cache() {
   const auto cache = Cache::of_this_user();
+  if (cache) compiler::remove_source_copies(cache->folder());
   return cache ? cache->clear() : Cache::Tally();
 }
 
