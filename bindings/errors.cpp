@@ -83,8 +83,9 @@ void bind_errors(nb::module_& module) {
                        "The device cannot run this grid, block or shared size. Nothing ran.");
   declare<KernelFault>(module, "KernelFault", nb::make_tuple(base),
                        "A kernel failed while it ran. The next wait reports it.");
+  // In the other order its `__new__` refuses to be called, and Dask cannot bring it back.
   declare<OutOfMemoryError>(module, "OutOfMemoryError",
-                            nb::make_tuple(base, nb::handle(PyExc_MemoryError)),
+                            nb::make_tuple(nb::handle(PyExc_MemoryError), base),
                             "The device has too little free memory.");
 
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {

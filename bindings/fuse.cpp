@@ -62,7 +62,8 @@ struct Fused {
 };
 
 std::string kernel_name(nb::handle function) {
-  std::string name = nb::str(nb::getattr(function, "__name__", nb::str(""))).c_str();
+  const nb::str given(nb::getattr(function, "__name__", nb::str("")));
+  std::string name = nb::bytes(given.attr("encode")("ascii", "ignore")).c_str();
   std::erase_if(name,
                 [](unsigned char c) { return c >= 0x80 || (std::isalnum(c) == 0 && c != '_'); });
   return name.empty() || std::isdigit(name[0]) != 0 ? "fused" : name;
@@ -98,7 +99,8 @@ nb::object run_trace(const Fused::Trace& trace, Objects objects, nb::handle out)
     }
     for (std::size_t k = 0; k < results.size(); ++k) results[k] = to_out(outs[k]);
   }
-  formula.evaluate(Operands(objects).checked(formula.name()), results);
+  const nb::handle first_out = outs.empty() ? nb::handle(Py_None) : nb::handle(outs[0]);
+  formula.evaluate(Operands(objects, first_out).checked(formula.name()), results);
 
   const auto result = [&](std::size_t k) {
     return outs.empty() || outs[k].is_none() ? to_python(std::move(*results[k]))
@@ -188,7 +190,7 @@ nb::object trace(Formula::Step step, Objects objects) {
 
 void bind_fuse(nb::module_& module) {
   bind_traced(module);
-  nb::class_<Fused>(module, "fuse", nb::dynamic_attr(), nb::is_final(),
+  nb::class_<Fused>(module, "fuse", nb::dynamic_attr(), nb::is_final(), nb::is_weak_referenceable(),
                     "A decorator that turns an elementwise function of arrays and numbers into one "
                     "kernel. A call may give out=.")
       .def(

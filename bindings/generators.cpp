@@ -24,6 +24,7 @@ using Count = std::optional<std::int64_t>;
 template <class Generator>
 struct Bound {
   Generator generator;
+  nb::tuple recipe;  ///< The constructor's arguments, in order, for a pickle.
 
   ~Bound() { drop_without_gil(generator); }
 };
@@ -89,18 +90,22 @@ void bind_generators(nb::module_& module) {
   const auto construct = [](auto& type, auto function, const auto&... parameters) {
     type.def("__init__", function, parameters..., nb::kw_only(), "name"_a = "", "preamble"_a = "",
              "options"_a = nb::tuple());
+    using Self = typename std::remove_reference_t<decltype(type)>::Type;
+    type.def_ro("_recipe", &Self::recipe);
   };
 
   nb::class_<Bound<Elementwise>> elementwise(
       module, "Elementwise",
       "C++ statements that run for each element, and see its index as i and the count as n. A "
       "parameter `float x` takes a number or an element, `float& y` an element to write, and "
-      "`float* p` a whole array.");
+      "`float* p` a whole array.",
+      nb::is_weak_referenceable());
   construct(
       elementwise,
       [](Bound<Elementwise>* self, Text parameters, Text body, Text name, Text preamble,
          const Options& options) {
-        new (self) Bound<Elementwise>{{parameters, body, {name, preamble, options}}};
+        new (self) Bound<Elementwise>{{parameters, body, {name, preamble, options}},
+                                      nb::make_tuple(parameters, body, name, preamble, options)};
       },
       "parameters"_a, "body"_a);
   elementwise.def(
@@ -110,25 +115,29 @@ void bind_generators(nb::module_& module) {
   nb::class_<Bound<Reduction>> reduction(
       module, "Reduction",
       "Maps each element to a C++ type, and combines them with an associative and commutative "
-      "expression in a and b.");
+      "expression in a and b.",
+      nb::is_weak_referenceable());
   construct(
       reduction,
       [](Bound<Reduction>* self, Text parameters, Text map, Text type, Text combine, Text neutral,
          Text name, Text preamble, const Options& options) {
-        new (self)
-            Bound<Reduction>{{parameters, map, type, combine, neutral, {name, preamble, options}}};
+        new (self) Bound<Reduction>{
+            {parameters, map, type, combine, neutral, {name, preamble, options}},
+            nb::make_tuple(parameters, map, type, combine, neutral, name, preamble, options)};
       },
       "parameters"_a, "map"_a, "type"_a, "combine"_a, "neutral"_a);
   reduction.def("__call__", &call_reduction, "args"_a, "axis"_a = nb::none(), "keepdims"_a = false,
                 "out"_a = nb::none(), "size"_a = nb::none());
 
   nb::class_<Bound<Scan>> scan(
-      module, "Scan", "Running totals of a C++ type, by an associative expression in a and b.");
+      module, "Scan", "Running totals of a C++ type, by an associative expression in a and b.",
+      nb::is_weak_referenceable());
   construct(
       scan,
       [](Bound<Scan>* self, Text type, Text combine, const std::optional<std::string>& neutral,
          Text name, Text preamble, const Options& options) {
-        new (self) Bound<Scan>{{type, combine, neutral.value_or(""), {name, preamble, options}}};
+        new (self) Bound<Scan>{{type, combine, neutral.value_or(""), {name, preamble, options}},
+                               nb::make_tuple(type, combine, neutral, name, preamble, options)};
       },
       "type"_a, "combine"_a, "neutral"_a = nb::none());
   for (const auto& [name, method] :
@@ -136,7 +145,9 @@ void bind_generators(nb::module_& module) {
     scan.def(
         name,
         [method = method](const Bound<Scan>& self, handle a, Count axis, handle out) {
-          const nb::object held = as_array(a);
+          const nb::object held = find_array(a.ptr()) != nullptr
+                                      ? nb::borrow(a)
+                                      : as_array_beside(find_array(out.ptr()), a);
           const auto& input = nb::cast<const PyArray&>(held);
           Array result = (self.generator.*method)(input.array, axis, to_out(out));
           return out.is_none() ? nb::cast(input.kin(std::move(result))) : nb::borrow(out);

@@ -8,6 +8,8 @@
 #include "arguments.hpp"
 #include "kernels.hpp"
 #include "launching.hpp"
+#include "pickles.hpp"
+#include "tuning.hpp"
 
 namespace cukiln::python {
 namespace {
@@ -76,6 +78,15 @@ PyObject* describe_launcher(PyObject* self) {
                               PyLauncher::of(self).launcher().kernel().name().c_str());
 }
 
+PyObject* reduce(PyObject* object, PyObject* /*nothing*/) {
+  return guarded([&] {
+    PyLauncher& self = PyLauncher::of(object);
+    const nb::object kernel = nb::cast(PyKernel{nb::borrow(self.module), self.launcher().kernel()});
+    const char* const mode = self.config().cooperative ? "cooperative" : "plain";
+    return reduce_launcher(kernel, self.config(), mode).release().ptr();
+  });
+}
+
 PyObject* configure(PyObject* self, PyObject* key) {
   return guarded([&] {
     PyKernel& owner = kernel_of(self);
@@ -113,6 +124,16 @@ nb::object over(const PyKernel& self, nb::handle threads, nb::handle stream,
   return nb::steal(new_launcher(self, launcher_over(kernel, extents, std::move(chosen), shared)));
 }
 
+nb::object tune_kernel(nb::pointer_and_handle<PyKernel> self, const nb::args& given,
+                       TuneRequest request) {
+  const Kernel& kernel = self.p->kernel;
+  const Arguments arguments(TupleItems(given).span());
+  return tune(
+      kernel.name(), request,
+      [&](const TuneOptions& options) { return detail::tune(kernel, options, arguments.span()); },
+      [&](Launcher best) { return new_launcher(*self.p, std::move(best)); });
+}
+
 void bind_launcher(nb::module_& module) {
   static PyMemberDef members[] = {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(PyLauncher, call), READONLY, nullptr}, {}};
@@ -120,11 +141,13 @@ void bind_launcher(nb::module_& module) {
       {"grid", grid_or_block, nullptr, "Blocks in x, y and z.", nullptr},
       {"block", grid_or_block, nullptr, "Threads of a block in x, y and z.", properties},
       {}};
+  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
   static char doc[] = "A kernel with its launch settings. Call it with the kernel's arguments.";
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                                 {Py_tp_dealloc, reinterpret_cast<void*>(delete_launcher)},
                                 {Py_tp_repr, reinterpret_cast<void*>(describe_launcher)},
                                 {Py_tp_members, members},
+                                {Py_tp_methods, methods},
                                 {Py_tp_getset, properties},
                                 {Py_tp_doc, doc},
                                 {}};
@@ -168,6 +191,8 @@ void bind_kernels(nb::module_& module) {
            })
       .def("__repr__",
            [](const PyKernel& self) { return format("<Kernel {}>", self.kernel.signature()); });
+  bind_tuning(module);
+  def_tune<PyKernel>(nb::type<PyKernel>(), tune_kernel);
 }
 
 }  // namespace cukiln::python

@@ -96,7 +96,7 @@ PyKernel find_kernel(Self self, nb::handle name) {
 
 nb::list list_kernels(Self self) {
   nb::list kernels;
-  for (Kernel& kernel : self.p->module.kernels()) {
+  for (Kernel& kernel : without_gil([&] { return self.p->module.kernels(); })) {
     kernels.append(PyKernel{nb::borrow(self.h), std::move(kernel)});
   }
   return kernels;
@@ -118,16 +118,20 @@ void def_compile(Scope&& scope, const char* name, Function function, const char*
 }  // namespace
 
 void bind_modules(nb::module_& module) {
-  nb::class_<PyModule>(module, "Module", "Kernels and their variables.")
+  nb::class_<PyModule>(module, "Module", "Kernels and their variables.",
+                       nb::is_weak_referenceable())
       .def("__getitem__", &find_kernel, "name"_a,
            R"(A kernel by its source name. "ns::fill<float>" instantiates a template, and )"
            R"x("scale(float*, int)" picks an overload.)x")
       .def_prop_ro("kernels", &list_kernels, "The kernels that the source defines.")
       .def_prop_ro(
-          "templates", [](const PyModule& self) { return self.module.templates(); },
+          "templates",
+          [](const PyModule& self) { return without_gil([&] { return self.module.templates(); }); },
           "The names of its kernel templates.")
       .def_prop_ro(
-          "log", [](const PyModule& self) { return self.module.log(); }, "The compiler's warnings.")
+          "log",
+          [](const PyModule& self) { return without_gil([&] { return self.module.log(); }); },
+          "The compiler's warnings.")
       .def("variable", &find_variable, "name"_a, "dtype"_a = nb::none(),
            "An Array over a __device__ or __constant__ variable. It has the declared type, or "
            "bytes in a loaded image, unless dtype says how to read it.")

@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "graphs.hpp"
 #include "ops/ops.hpp"
+#include "pickles.hpp"
 #include "runtime/embedding.hpp"
 #include "signals.hpp"
 #include "tensorrt.hpp"
@@ -44,6 +45,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_source_modules(module);
   bind_toolkits(module);
   bind_commands(module);
+  bind_pickles(module);
   module.attr("__name__") = own_name;
   // Bound when that layer is imported, so that nobody else waits for it.
   module.def("_bind_pycuda", &bind_pycuda);

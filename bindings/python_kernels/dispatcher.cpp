@@ -8,6 +8,7 @@
 #include <structmember.h>
 
 #include "launching.hpp"
+#include "pickles.hpp"
 #include "python_kernels/specialisation.hpp"
 #include "stable_abi.hpp"
 
@@ -181,6 +182,14 @@ PyObject* describe_launcher(PyObject* self) {
                               Dispatcher::of(PyLauncher::of(self).dispatcher).name().c_str());
 }
 
+PyObject* reduce(PyObject* object, PyObject* /*nothing*/) {
+  return guarded([&] {
+    PyLauncher& self = PyLauncher::of(object);
+    const char* const mode = self.settings().counts_threads ? "forall" : "plain";
+    return reduce_launcher(self.dispatcher, self.config(), mode).release().ptr();
+  });
+}
+
 PyObject* configure(PyObject* self, PyObject* key) {
   return guarded([&] {
     Dispatcher& dispatcher = Dispatcher::of(self);
@@ -199,15 +208,31 @@ nb::object over(nb::pointer_and_handle<Dispatcher> self, nb::handle threads, nb:
   return nb::steal(new_launcher(self.h, {std::move(config), true}));
 }
 
+nb::object tune_kernel(nb::pointer_and_handle<Dispatcher> self, const nb::args& given,
+                       TuneRequest request) {
+  Dispatcher& dispatcher = *self.p;
+  if (!request.constants.is_none()) {
+    fail<ArgumentError>("{}: a Python kernel has only launch shapes to tune, and no constants.",
+                        dispatcher.name());
+  }
+  Call call = dispatcher.read(TupleItems(given).span());
+  const nb::object chosen = dispatcher.specialisation_for(self.h, call.kinds());
+  return nb::inst_ptr<Specialisation>(chosen)->tune(
+      dispatcher.name(), call, request,
+      [&](Launcher best) { return new_launcher(self.h, {std::move(best.config())}); });
+}
+
 void bind_launcher(nb::module_& module) {
   static PyMemberDef members[] = {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(PyLauncher, call), READONLY, nullptr}, {}};
+  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
   static char doc[] = "A Python kernel with its launch settings. Call it with the arguments.";
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                                 {Py_tp_dealloc, reinterpret_cast<void*>(delete_launcher)},
                                 {Py_tp_traverse, reinterpret_cast<void*>(traverse_launcher)},
                                 {Py_tp_repr, reinterpret_cast<void*>(describe_launcher)},
                                 {Py_tp_members, members},
+                                {Py_tp_methods, methods},
                                 {Py_tp_doc, doc},
                                 {}};
   static PyType_Spec spec{"cukiln._DispatchingLauncher", sizeof(PyLauncher), 0,
@@ -245,6 +270,7 @@ void bind_python_kernels(nb::module_& module) {
           "What _specialise would be given for these arguments.")
       // Python would otherwise iterate by asking for kernel[0], kernel[1]...
       .attr("__iter__") = nb::none();
+  def_tune<Dispatcher>(nb::type<Dispatcher>(), tune_kernel);
 }
 
 }  // namespace cukiln::python

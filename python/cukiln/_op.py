@@ -134,7 +134,9 @@ class Op:
         return self._backward
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Op.deserialize, (self.serialize(),)
+        from cukiln._pickles import reduce
+
+        return reduce(self)
 
     def __copy__(self) -> Op:
         return self

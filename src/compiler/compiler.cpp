@@ -1,11 +1,14 @@
 #include "compiler/compiler.hpp"
 
 #include <algorithm>
+#include <map>
 #include <variant>
 
 #include "compiler/discovery.hpp"
+#include "compiler/limits.hpp"
 #include "compiler/link_options.hpp"
 #include "compiler/linking.hpp"
+#include "compiler/program_parts.hpp"
 #include "compiler/source_text.hpp"
 #include "compiler/unit.hpp"
 #include "cukiln/error.hpp"
@@ -30,9 +33,10 @@ void require_plausible(std::string_view name, std::string_view kind) {
   }
 }
 
-std::string read_input(const Path& file) {
+std::string read_input(const Path& file, const most::Size& limit) {
   std::error_code why_not;
-  auto bytes = read_file(file, why_not);
+  auto bytes = read_file(file, why_not, limit.bytes);
+  if (why_not == std::errc::file_too_large) limit.refuse(printable_name(text_of(file)));
   if (!bytes) {
     fail<CompileError>("Cannot read {}: {}.", printable_name(text_of(file)),
                        to_valid_utf8(why_not.message()));
@@ -51,7 +55,7 @@ Object read_object(const LinkInput& input, std::size_t position) {
   const Path* const file = std::get_if<Path>(&input.content);
   std::string name = input.options.name;
   if (name.empty()) name = file != nullptr ? text_of(*file) : format("input {}", position);
-  return file != nullptr ? identify(printable_name(name), read_input(*file), *file)
+  return file != nullptr ? identify(printable_name(name), read_input(*file, most::image), *file)
                          : identify(printable_name(name), std::get<std::string>(input.content));
 }
 
@@ -79,15 +83,18 @@ Object object_from(const Unit& unit, const Image& image) {
 /// Puts the kernels that a source describes before those of which only the symbols are known.
 void describe_kernels(Image& linked, const std::vector<Image>& compiled) {
   std::vector<CompiledKernel> rest = std::exchange(linked.kernels, {});
+  std::map<std::string, bool> is_described;
+  for (const CompiledKernel& kernel : rest) is_described[kernel.signature.symbol] = false;
   for (const Image& image : compiled) {
     for (const CompiledKernel& kernel : image.kernels) {
-      const auto is_it = [&](const CompiledKernel& other) {
-        return other.signature.symbol == kernel.signature.symbol;
-      };
-      if (std::erase_if(rest, is_it) != 0) linked.kernels.push_back(kernel);
+      const auto found = is_described.find(kernel.signature.symbol);
+      if (found != is_described.end() && !std::exchange(found->second, true))
+        linked.kernels.push_back(kernel);
     }
   }
-  append(linked.kernels, rest);
+  for (CompiledKernel& kernel : rest) {
+    if (!is_described[kernel.signature.symbol]) linked.kernels.push_back(std::move(kernel));
+  }
 }
 
 /// An instance's image has its own copy of every input's variables, and only PTX shows which.
@@ -102,13 +109,9 @@ void list_all_variables(CompiledKernel& kernel, const std::vector<Object>& objec
 
 }  // namespace
 
-struct Program::Inputs {
-  std::string name;
-  std::vector<Input> all;
-  Options options;  ///< For linking.
-
+struct Program::Inputs : ProgramParts {
   static std::unique_ptr<Inputs> of(Unit unit) {
-    auto inputs = std::make_unique<Inputs>(Inputs{unit.name(), {}, unit.options()});
+    auto inputs = std::make_unique<Inputs>(Inputs{{unit.name(), {}, unit.options()}});
     inputs->all.emplace_back(std::move(unit));
     return inputs;
   }
@@ -184,7 +187,7 @@ std::shared_ptr<const Program> Program::from_text(std::string_view source, Compi
 
 std::shared_ptr<const Program> Program::from_file(const Path& file, CompileOptions options) {
   if (options.name.empty()) options.name = text_of(file);
-  Unit unit(read_input(file), folder_of(file), std::move(options));
+  Unit unit(read_input(file, most::source), folder_of(file), std::move(options));
   return std::shared_ptr<const Program>(new Program(Inputs::of(std::move(unit))));
 }
 
@@ -214,6 +217,13 @@ std::shared_ptr<const Program> Program::from_inputs(std::vector<LinkInput> given
     append(inputs->options.architectures, unit->options().architectures);
   return std::shared_ptr<const Program>(new Program(std::move(inputs)));
 }
+
+std::shared_ptr<const Program> Program::from_parts(ProgramParts parts) {
+  return std::shared_ptr<const Program>(
+      new Program(std::make_unique<Inputs>(Inputs{std::move(parts)})));
+}
+
+const ProgramParts& Program::parts() const { return *inputs_; }
 
 const std::string& Program::name() const { return inputs_->name; }
 

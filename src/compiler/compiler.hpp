@@ -40,6 +40,8 @@ struct Image {
   std::string made_from = {};   ///< The PTX of a relocatable image that is not PTX itself.
 };
 
+struct ProgramParts;
+
 /// A source, or the inputs of a link, with the options and the text of the user's headers as they
 /// were when it was made: what is compiled from it later agrees with what was compiled first. Safe
 /// to share by threads.
@@ -50,7 +52,10 @@ class Program {
                                                   CompileOptions options);
   static std::shared_ptr<const Program> from_inputs(std::vector<LinkInput> given,
                                                     const CompileOptions& options);
+  static std::shared_ptr<const Program> from_parts(ProgramParts parts);
   ~Program();
+
+  const ProgramParts& parts() const;
 
   /// The file name that messages show.
   const std::string& name() const;

@@ -24,6 +24,7 @@ from cukiln.cuda._compiler.source import remembered_source
 from cukiln.cuda._compiler.translation import Translation, result_type, translate
 from cukiln.cuda._failures import CheckedLaunch
 from cukiln.cuda._linking import build
+from cukiln.cuda._picklable import picklable
 
 _Types = tuple[t.Type, ...]
 _REBUILDS_BEFORE_WARNING = 8
@@ -58,6 +59,7 @@ class _Build:
     module: cukiln.Module
 
 
+@picklable
 class Dispatcher(_core._Dispatcher):
     """A Python function as a kernel, `kernel[grid, block](...)`, and as a device function."""
 
@@ -76,12 +78,6 @@ class Dispatcher(_core._Dispatcher):
 
     def __repr__(self) -> str:
         return f"<cuda.jit {self.__name__}>"
-
-    def __copy__(self) -> Dispatcher:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Dispatcher:
-        return self
 
     def __call__(self, *arguments: object, **keywords: object) -> Any:
         self._require_kernel()

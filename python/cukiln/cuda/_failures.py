@@ -32,8 +32,29 @@ _FAILURE = np.dtype(
 @functools.cache
 def _fault_class(kind: type[Exception]) -> type[Exception]:
     """Numba's users catch the Python class, and ours KernelFault."""
+
+    def reduce(fault: Exception) -> tuple[object, ...]:
+        from cukiln._pickles import exceptions, reduced
+        from cukiln._pickles.envelope import Contents
+
+        return *reduced(Contents("fault", [exceptions.form_of(kind), str(fault)])), vars(fault)
+
     members = {"__module__": "cukiln", "__init__": Exception.__init__, "__str__": Exception.__str__}
-    return type("KernelFault", (cukiln.KernelFault, kind), members)
+    return type("KernelFault", (cukiln.KernelFault, kind), {**members, "__reduce__": reduce})
+
+
+def _fault(kind: Any, report: str) -> Exception:
+    try:
+        return _fault_class(kind)(report)
+    except TypeError:  # Not every class can be a base beside ours.
+        return cukiln.KernelFault(report)
+
+
+def restore_fault(description: Any) -> Exception:
+    from cukiln._pickles import exceptions
+
+    kind, report = description
+    return _fault(exceptions.class_from(*kind), report)
 
 
 def _text(data: bytes) -> str:
@@ -70,7 +91,4 @@ class CheckedLaunch:
             report += f"\n    {quoted.strip()}"
         name = pattern.partition(":")[0]
         kind: Any = self._exceptions.get(name) or getattr(builtins, name, RuntimeError)
-        try:
-            return _fault_class(kind)(report)
-        except TypeError:  # Not every class can be a base beside ours.
-            return cukiln.KernelFault(report)
+        return _fault(kind, report)

@@ -30,6 +30,17 @@ class PTXSource(CUSource):
     """PTX to link, as text."""
 
 
+@dataclass(frozen=True)
+class SourceWithHeaders(CUSource):
+    """What a linked file becomes in a pickle."""
+
+    headers: tuple[tuple[str, bytes], ...] = ()
+
+
+def headers_of(source: CUSource) -> dict[str, bytes]:
+    return dict(source.headers) if isinstance(source, SourceWithHeaders) else {}
+
+
 def as_link_inputs(link: Any) -> tuple[Path | CUSource, ...]:
     inputs: list[Path | CUSource] = []
     is_single = isinstance(link, str | os.PathLike) or not isinstance(link, Iterable)
@@ -80,13 +91,14 @@ def build(translation: Translation, options: tuple[str, ...]) -> cukiln.Module:
     name = f"{translation.kernel_name}.generated.cu"
     if not translation.link:
         return cukiln.compile(translation.source, options=options, headers=headers, name=name)
-    inputs = [
-        each if isinstance(each, Path) else _core._LinkInput(_as_bytes(each.data), name=each.name)
-        for each in translation.link
-    ]
+    inputs = [each if isinstance(each, Path) else _as_input(each) for each in translation.link]
     kernel = _core._LinkInput(translation.source.encode(), headers=headers, name=name)
     return cukiln.link(kernel, *inputs, options=options)
 
 
-def _as_bytes(data: str | bytes) -> bytes:
+def as_bytes(data: str | bytes) -> bytes:
     return data.encode() if isinstance(data, str) else data
+
+
+def _as_input(source: CUSource) -> _core._LinkInput:
+    return _core._LinkInput(as_bytes(source.data), headers=headers_of(source), name=source.name)

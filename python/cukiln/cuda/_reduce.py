@@ -9,6 +9,7 @@ import cukiln
 from cukiln.cuda import _intrinsics as cuda
 from cukiln.cuda._arrays import device_array, to_device
 from cukiln.cuda._jit import jit
+from cukiln.cuda._picklable import picklable
 
 _THREADS = 256
 _MOST_BLOCKS = 1024
@@ -35,6 +36,7 @@ def _fold(combine: Any, values: Any, results: Any, initial: Any) -> None:
         results[cuda.blockIdx.x] = partials[0] if initial is None else combine(partials[0], initial)
 
 
+@picklable
 class Reduce:
     """Makes a function of two values into one of an array. It may combine them in any order."""
 

@@ -15,6 +15,7 @@ from types import CodeType, FunctionType
 from weakref import WeakKeyDictionary
 
 from .errors import File, Refusal
+from .limits import require_shallow
 
 FunctionNode = ast.FunctionDef | ast.Lambda
 
@@ -49,6 +50,31 @@ def remembered_source(function: FunctionType) -> str:
     return text
 
 
+def remember_source(function: FunctionType, text: str) -> None:
+    """For a function whose file is on another machine."""
+    _sources[function] = function.__code__, text
+
+
+def excerpt(text: str, wanted: set[int]) -> str:
+    """The outermost statements that hold these lines, each where it was."""
+    module, spans = _parse(text), list[range]()
+    for node in module.body if module else []:
+        first, end = _first_line(node), (node.end_lineno or node.lineno) + 1
+        # A semicolon joins two statements.
+        spans.append(range(spans.pop().start if spans and first in spans[-1] else first, end))
+    kept = {line for span in spans if not wanted.isdisjoint(span) for line in span}
+    lines = enumerate(text.split("\n"), 1)
+    return "\n".join(line if number in kept else "" for number, line in lines).rstrip() + "\n"
+
+
+def code_at(text: str, name: str, line: int, column: int) -> CodeType:
+    for code in _code_in(text):
+        is_near = (code.co_name, code.co_firstlineno) == (name, line)
+        if is_near and getattr(_find(text, code), "col_offset", None) == column:
+            return code
+    raise ValueError(f"this Python finds no function {name} on line {line} of its source")
+
+
 def read_definition(function: FunctionType) -> Definition:
     code, text = function.__code__, remembered_source(function)
     if not text:
@@ -60,7 +86,9 @@ def read_definition(function: FunctionType) -> Definition:
     node = _find(text, code) if is_current else None
     if node is None:
         raise Refusal(f"{code.co_filename} has changed since {code.co_name} was loaded; reload it.")
-    return Definition(node, File(code.co_filename, tuple(text.split("\n"))), function)
+    file = File(code.co_filename, tuple(text.split("\n")))
+    require_shallow(node, file)
+    return Definition(node, file, function)
 
 
 def _text_of(function: FunctionType) -> str:
@@ -131,18 +159,21 @@ def _compiles_to(text: str, code: CodeType) -> bool:
     )
 
 
-def _first_line(node: FunctionNode) -> int:
+def _first_line(node: FunctionNode | ast.stmt) -> int:
     return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
 
 
 def _functions_at(node: ast.AST, line: int) -> Iterator[FunctionNode]:
-    for child in ast.iter_child_nodes(node):
-        if getattr(child, "end_lineno", line) < line:
+    """Outer ones first."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if getattr(node, "end_lineno", line) < line:
             continue
-        if isinstance(child, FunctionNode) and _first_line(child) == line:
-            yield child
-        if getattr(child, "lineno", line) <= line:
-            yield from _functions_at(child, line)
+        if isinstance(node, FunctionNode) and _first_line(node) == line:
+            yield node
+        if getattr(node, "lineno", line) <= line:
+            pending += reversed([*ast.iter_child_nodes(node)])
 
 
 def _find(text: str, code: CodeType) -> FunctionNode | None:

@@ -26,7 +26,7 @@ def _is_unchanging(owner: object) -> bool:
     return str(module).partition(".")[0] in _UNCHANGING or isinstance(owner, enum.Enum)
 
 
-def _is_same_constant(a: object, b: object) -> bool:
+def is_same_constant(a: object, b: object) -> bool:
     """As a launch's guard judges it."""
     is_value = type(a) in (int, float, tuple) or isinstance(a, np.generic)
     return a is b or (is_value and repr(a) == repr(b))
@@ -90,7 +90,7 @@ class Surroundings:
             raise Refusal(f"{t.Static(owner)} has no attribute `{name}`.") from None
         is_method = getattr(value, "__self__", None) is owner
         if isinstance(owner, FunctionType) or not (_is_unchanging(owner) or is_method):
-            if not _is_same_constant(getattr(owner, name), value):
+            if not is_same_constant(getattr(owner, name), value):
                 raise Refusal(f"`{name}` is a new object at each use; pass it as an argument.")
             self._guards[id(owner), name] = ("attribute", owner, name, value)
             self.read[name] = value
