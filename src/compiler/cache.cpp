@@ -1,6 +1,7 @@
 #include "compiler/cache.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <iterator>
 #include <vector>
@@ -69,10 +70,31 @@ std::vector<Entry> all_entries(const fs::path& folder, std::string& failure) {
   return entries;
 }
 
-/// Deletes the least recently used entries beside `newest` until the shard fits.
+/// A draft lives for moments, so one this old was left by a process that was killed.
+bool is_abandoned_draft(const Entry& entry) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return text_of(entry.file.extension()) != extension &&
+         now - std::chrono::nanoseconds(entry.stamp.modified) > std::chrono::hours(1);
+}
+
+/// No shell expands the `~` of a variable that a service or a container sets.
+std::optional<fs::path> with_home_expanded(std::string_view folder) {
+  const bool is_at_home = folder == "~" || folder.starts_with("~/") ||
+                          (fs::path::preferred_separator == '\\' && folder.starts_with("~\\"));
+  if (!is_at_home) return path_from(folder);
+  const auto home = home_folder();
+  if (!home) return std::nullopt;
+  return path_from(text_of(*home).append(folder.substr(1)));
+}
+
+/// Deletes abandoned drafts, then the least recently used entries beside `newest` until the shard
+/// fits.
 void evict(const fs::path& newest, std::uint64_t capacity) {
   std::error_code error;
   std::vector<Entry> entries = entries_in(newest.parent_path(), error);
+  std::erase_if(entries, [&](const Entry& entry) {
+    return is_abandoned_draft(entry) && fs::remove(entry.file, error);
+  });
   std::ranges::sort(entries, std::greater(), [&](const Entry& entry) {
     return std::pair(entry.file == newest, entry.stamp.modified);
   });
@@ -89,7 +111,10 @@ Cache::Cache(fs::path folder, std::uint64_t capacity)
     : folder_(std::move(folder)), capacity_(capacity) {}
 
 std::optional<Cache> Cache::of_this_user() {
-  if (const auto chosen = environment("CUKILN_CACHE_DIR")) return Cache(path_from(*chosen));
+  if (const auto chosen = environment("CUKILN_CACHE_DIR")) {
+    const auto folder = with_home_expanded(*chosen);
+    return folder ? std::optional(Cache(*folder)) : std::nullopt;
+  }
   if (const auto shared = user_cache_folder()) return Cache(*shared / "cukiln");
   return std::nullopt;
 }
@@ -113,9 +138,8 @@ std::optional<std::string> Cache::load(std::string_view key) const {
 
 void Cache::store(std::string_view key, std::string_view value) const {
   const fs::path file = file_for(key);
-  if (write_private_file(file, heading(file, value).append(value))) {
-    evict(file, capacity_ / shard_count);
-  }
+  write_private_file(file, heading(file, value).append(value));
+  evict(file, capacity_ / shard_count);  // After a failure too, as the disk may be full.
 }
 
 Cache::Tally Cache::contents() const {

@@ -13,8 +13,10 @@
 namespace cukiln::compiler {
 namespace {
 
+void check_fork();
+
 struct Gate {
-  Gate() { watch_for_fork(); }
+  Gate() { in_each_forked_child(check_fork); }
 
   std::mutex mutex;
   std::condition_variable changed;
@@ -25,6 +27,12 @@ struct Gate {
 Gate& gate() {
   static auto* const instance = new Gate;  // Never destroyed: threads wait on it for ever.
   return *instance;
+}
+
+/// A finished compile leaves nothing for a fork to break, but one in flight leaves locks held.
+void check_fork() {
+  const std::unique_lock lock(gate().mutex, std::try_to_lock);
+  if (!lock || gate().in_flight != 0) detail::forked = true;
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 """The disk cache never gives a wrong kernel, and spares a new process the compiler."""
 
+import os
+import signal
 import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -142,3 +145,61 @@ def test_a_header_that_only_the_preprocessor_finds_is_never_stale(tmp_path):
         (tmp_path / "v.h").write_text(f"__device__ int v = {value};")
         module = cukiln.compile('#include_next "v.h"', include_dirs=[tmp_path])
         assert module.variable("v").numpy() == value
+
+
+def test_a_leading_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CUKILN_CACHE_DIR", "~/kernels")
+    assert value_of(STORE, options=["-DVALUE=1"]) == 1
+    assert len(entries(tmp_path / "home" / "kernels")) == len(entries(tmp_path)) == 1
+
+
+# A limit on the size of files makes a write fail at that byte, or kills the writer there.
+CUT_SHORT = """
+    import resource, signal, numpy as np, cukiln
+    out = np.zeros(1, np.int32)
+    cukiln.synchronize()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGXFSZ, signal.{reaction})
+    for limit in {limits}:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+        cukiln.compile({source!r}, options=["-DVALUE=5"])["k"][1, 1](out)
+        print(*out)
+"""
+
+
+@pytest.fixture
+def entry(cache):
+    """The entry that CUT_SHORT writes, and its bytes. The file is removed."""
+    assert value_of(STORE, options=["-DVALUE=5"]) == 5
+    [file] = entries(cache)
+    whole = file.read_bytes()
+    file.unlink()
+    return file, whole
+
+
+@pytest.mark.cpu_only
+def test_a_full_disk_only_means_that_nothing_is_kept(python, cache, entry):
+    limits = [0, 1, 100, len(entry[1]) - 1]
+    result = python(CUT_SHORT.format(source=STORE, reaction="SIG_IGN", limits=limits))
+    assert (result.stdout, result.stderr, result.returncode) == ("5\n" * 4, "", 0)
+    assert entries(cache) == []
+
+
+@pytest.mark.cpu_only
+def test_a_kill_during_a_write_leaves_only_a_draft_which_goes_later(python, cache, entry):
+    file, whole = entry
+    limits = [0, 100, len(whole) - 1]
+    for limit in limits:
+        result = python(CUT_SHORT.format(source=STORE, reaction="SIG_DFL", limits=[limit]))
+        assert result.returncode == -signal.SIGXFSZ
+    assert not file.exists()
+    young, *old = drafts = sorted(entries(cache), key=lambda draft: draft.stat().st_size)
+    assert [draft.read_bytes() for draft in drafts] == [whole[:limit] for limit in limits]
+
+    for draft in old:
+        os.utime(draft, (time.time() - 2 * 3600,) * 2)
+    assert value_of(STORE, options=["-DVALUE=5"]) == 5
+    assert entries(cache) == [file, young]  # Its writer might still be at work.
+    assert file.read_bytes() == whole

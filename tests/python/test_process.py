@@ -150,6 +150,23 @@ def test_a_fork_works_before_first_use_and_is_explained_after(python):
     assert (result.stdout, result.stderr) == ("[0 0]\nTrue\n[0 0 0]\n", "")
 
 
+def test_a_fork_works_after_a_compile_that_used_no_device(python, tmp_path):
+    result = python(
+        """
+        import os, sys, warnings, numpy as np, cukiln
+        warnings.simplefilter("ignore", DeprecationWarning)
+        twice = cukiln.Op.elementwise("twice", "2 * x", dtypes=["float32"])
+        twice.serialize()
+        if os.fork() == 0:
+            print(twice(np.ones(2, np.float32)))
+            sys.exit(0)
+        assert os.wait()[1] == 0
+        """,
+        CUKILN_CACHE_DIR=tmp_path,
+    )
+    assert (result.stdout, result.stderr) == ("[2. 2.]\n", "")
+
+
 def test_importing_loads_no_nvidia_library(python):
     result = python("""
         import cukiln

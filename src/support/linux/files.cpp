@@ -31,12 +31,17 @@ class OpenFile {
            status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
   }
 
-  std::optional<std::string> read_all() const {
+  std::optional<std::string> read_all(std::size_t most = most_file_bytes) const {
     std::string bytes;
     std::array<char, 16384> chunk;
     while (const ssize_t count = read(descriptor_, chunk.data(), chunk.size())) {
       if (count < 0 && errno != EINTR) return std::nullopt;
-      if (count > 0) bytes.append(chunk.data(), count);
+      if (count < 0) continue;
+      if (bytes.size() + count > most) {
+        errno = EFBIG;
+        return std::nullopt;
+      }
+      bytes.append(chunk.data(), count);
     }
     return bytes;
   }
@@ -70,9 +75,14 @@ std::optional<FileStamp> stamp_of(const std::filesystem::path& file) {
                    status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
-std::optional<std::string> read_file(const std::filesystem::path& file, std::error_code& why_not) {
+std::optional<std::string> read_file(const std::filesystem::path& file, std::error_code& why_not,
+                                     std::size_t most) {
+  if (const auto stamp = stamp_of(file); stamp && stamp->size > most) {
+    why_not = std::make_error_code(std::errc::file_too_large);
+    return std::nullopt;
+  }
   const OpenFile opened(open(file.c_str(), O_RDONLY | O_CLOEXEC));
-  auto bytes = opened.is_open() ? opened.read_all() : std::nullopt;
+  auto bytes = opened.is_open() ? opened.read_all(most) : std::nullopt;
   if (!bytes) why_not.assign(errno, std::generic_category());
   return bytes;
 }
@@ -92,11 +102,13 @@ bool write_private_file(const std::filesystem::path& file, std::string_view byte
   return false;
 }
 
+std::optional<std::filesystem::path> home_folder() { return environment("HOME"); }
+
 std::optional<std::filesystem::path> user_cache_folder() {
   // The XDG specification says to ignore a relative path.
   const auto chosen = environment("XDG_CACHE_HOME");
   if (chosen && chosen->starts_with('/')) return *chosen;
-  if (const auto home = environment("HOME")) return std::filesystem::path(*home) / ".cache";
+  if (const auto home = home_folder()) return *home / ".cache";
   return std::nullopt;
 }
 

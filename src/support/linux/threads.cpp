@@ -1,6 +1,7 @@
 #include "support/threads.hpp"
 
 #include <cxxabi.h>
+#include <pthread.h>
 
 #include <cstdlib>
 
@@ -14,6 +15,8 @@ void at_thread_exit(void (*function)(void*), void* argument) {
 }
 
 void at_process_exit(void (*function)()) { std::atexit(function); }
+
+void in_each_forked_child(void (*function)()) { pthread_atfork(nullptr, nullptr, function); }
 
 bool other_threads_are_gone() { return in_forked_child(); }
 

@@ -47,12 +47,16 @@ std::error_code why_unreadable(const Path& file, DWORD error) {
   }
 }
 
-std::optional<std::string> read_all(const Handle& file) {
+std::optional<std::string> read_all(const Handle& file, std::size_t most = most_file_bytes) {
   std::string bytes;
   std::array<char, 16384> chunk;
   DWORD count = 0;
   while (ReadFile(file.get(), chunk.data(), chunk.size(), &count, nullptr)) {
     if (count == 0) return bytes;
+    if (bytes.size() + count > most) {
+      SetLastError(ERROR_FILE_TOO_LARGE);
+      return std::nullopt;
+    }
     bytes.append(chunk.data(), count);
   }
   if (GetLastError() == ERROR_BROKEN_PIPE) return bytes;  // A pipe's way to end.
@@ -114,10 +118,13 @@ std::optional<FileStamp> stamp_of(const Path& file) {
                    nanoseconds_since_1970(about.ftLastWriteTime)};
 }
 
-std::optional<std::string> read_file(const Path& file, std::error_code& why_not) {
+std::optional<std::string> read_file(const Path& file, std::error_code& why_not, std::size_t most) {
   const Handle opened = win32::open_existing(file, GENERIC_READ);
-  auto bytes = opened.is_open() ? read_all(opened) : std::nullopt;
-  if (!bytes) why_not = why_unreadable(file, GetLastError());
+  auto bytes = opened.is_open() ? read_all(opened, most) : std::nullopt;
+  if (bytes) return bytes;
+  const DWORD error = GetLastError();
+  why_not = error == ERROR_FILE_TOO_LARGE ? std::make_error_code(std::errc::file_too_large)
+                                          : why_unreadable(file, error);
   return bytes;
 }
 
@@ -137,9 +144,14 @@ bool write_private_file(const Path& file, std::string_view bytes) {
   return false;
 }
 
+std::optional<Path> home_folder() {
+  const auto home = environment("USERPROFILE");
+  return home ? std::optional(path_from(*home)) : std::nullopt;
+}
+
 std::optional<Path> user_cache_folder() {
   if (const auto local = environment("LOCALAPPDATA")) return path_from(*local);
-  if (const auto home = environment("USERPROFILE")) return path_from(*home) / "AppData" / "Local";
+  if (const auto home = home_folder()) return *home / "AppData" / "Local";
   return std::nullopt;
 }
 

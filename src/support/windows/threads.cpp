@@ -45,6 +45,8 @@ void at_thread_exit(void (*function)(void*), void* argument) {
 // MinGW gives each DLL its own atexit, but _onexit is the C runtime's. It ignores the result.
 void at_process_exit(void (*function)()) { _onexit(reinterpret_cast<_onexit_t>(function)); }
 
+void in_each_forked_child(void (*)()) {}
+
 bool other_threads_are_gone() { return RtlDllShutdownInProgress() != 0; }
 
 }  // namespace cukiln
