@@ -49,7 +49,6 @@ driver::Address allocate(StreamState& stream, std::uint64_t bytes) {
                            is_close ? format(" ({} bytes, for {})", free, bytes) : "");
   }
   device.check(status, "allocating memory");
-  stream.mark_if_borrowed();
   return address;
 }
 
@@ -70,6 +69,11 @@ Buffer::Buffer(StreamState& stream, std::uint64_t bytes)
   size_class_ = BlockCache::size_class(*maker_, bytes);
   if (size_class_) address_ = maker_->spare_blocks.take(*size_class_);
   if (address_ == 0) address_ = allocate(*maker_, size_class_ ? size_class_->bytes() : bytes);
+  // If this throws, the destructor runs, as the constructor that was delegated to has finished.
+  if (address_ != 0 && maker_->is_borrowed()) {
+    const ContextScope scope(device_);
+    maker_->mark_if_borrowed();
+  }
 }
 
 Buffer::Buffer(StreamState& stream, Origin origin, driver::Address address,
@@ -101,9 +105,11 @@ void Buffer::use_on(StreamState& stream) {
       std::ranges::count(other_users_, &stream, &std::shared_ptr<StreamState>::get) == 0) {
     stream.wait_for(*maker_);
     // A long-lived array must not collect every short-lived stream that ever read it.
-    std::erase_if(other_users_, [](const std::shared_ptr<StreamState>& user) {
-      return user.use_count() == 1 && Stream(user).is_done();
-    });
+    // They go one at a time, since erase_if would leave gaps if a query threw.
+    for (auto user = other_users_.begin(); user != other_users_.end();) {
+      const bool is_over = user->use_count() == 1 && Stream(*user).is_done();
+      user = is_over ? other_users_.erase(user) : user + 1;
+    }
     other_users_.push_back(stream.shared_from_this());
   }
   last_user_.store(&stream, std::memory_order_release);

@@ -32,6 +32,8 @@ target_link_libraries(api_tests PRIVATE cukiln::cukiln)
 cukiln_precompile(api_tests <gtest/gtest.h>)
 add_test_program(api_tests)
 
+add_subdirectory(faults)
+
 if(WIN32)
   add_subdirectory(windows)
 else()
