@@ -7,3 +7,8 @@ target_compile_options(cukiln_cpu PRIVATE
   $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops -fvect-cost-model=dynamic>)
 set_source_files_properties(executor/instructions/transfers.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-pragmas>)
+
+if(CUKILN_SANITIZE STREQUAL thread)
+  set_source_files_properties(executor/instructions/atomic.cpp PROPERTIES
+    COMPILE_DEFINITIONS CUKILN_THREAD_SANITIZER)
+endif()

@@ -70,6 +70,7 @@ TEST_F(Threads, InstantiateOneTemplateAndReadOneVariable) {
     Ints x{index};
     module["advance<int>"][{1, 1}](x);
     EXPECT_EQ(x[0], index + 3);
+    meeting.arrive_and_wait();  // An instance's launch counts as a write to its variables.
     EXPECT_EQ(module.variable("step").item<int>(), 3);
   });
 }

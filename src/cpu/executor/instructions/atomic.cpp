@@ -156,6 +156,11 @@ void decode_atomic(Decoder& d) {
 void fence(Warp& warp, const Op& /*op*/, Mask /*lanes*/) {
   if (SharedChecker* checker = warp.block().checker()) checker->note_fence();
   std::atomic_thread_fence(std::memory_order_seq_cst);
+#ifdef CUKILN_THREAD_SANITIZER
+  // TSan sees no order in a fence, but sees the same order in updates of one variable.
+  static std::atomic<unsigned> fences;
+  ++fences;
+#endif
 }
 
 void decode_fence(Decoder& d) {
