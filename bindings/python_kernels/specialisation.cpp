@@ -51,14 +51,19 @@ void Specialisation::launch(std::string_view name, const Settings& settings, Cal
     if (!settings.counts_threads && !is_cooperative_) return launch_with(settings.config);
     launch_with(complete(settings));
   } catch (const ArgumentError&) {
-    const auto refusal = detail::find_refusal(kernel_, settings.config.stream, call.parameters());
-    if (!refusal) throw;
-    refuse_argument(
-        name, names_, call.origin_of(refusal->position),
-        refusal->is_for_read_only
-            ? "the array is read-only, but the kernel writes to it. Pass a writable copy."
-            : refusal->complaint);
+    blame_an_argument(name, settings.config.stream, call);
+    throw;
   }
+}
+
+void Specialisation::blame_an_argument(std::string_view name, const std::optional<Stream>& stream,
+                                       Call& call) const {
+  const auto refusal = detail::find_refusal(kernel_, stream, call.parameters());
+  if (!refusal) return;
+  refuse_argument(name, names_, call.origin_of(refusal->position),
+                  refusal->is_for_read_only
+                      ? "the array is read-only, but the kernel writes to it. Pass a writable copy."
+                      : refusal->complaint);
 }
 
 nb::object Specialisation::tune(const std::string& name, Call& call, TuneRequest request,
@@ -74,7 +79,12 @@ nb::object Specialisation::tune(const std::string& name, Call& call, TuneRequest
   const auto search = [&](const TuneOptions& options) {
     return detail::tune(kernel_, options, parameters, notes);
   };
-  return python::tune(name, request, search, wrap);
+  try {
+    return python::tune(name, request, search, wrap);
+  } catch (const ArgumentError&) {
+    blame_an_argument(name, to_launch_stream(request.stream), call);
+    throw;
+  }
 }
 
 LaunchConfig Specialisation::complete(const Settings& settings) const {

@@ -41,6 +41,9 @@ class Specialisation {
  private:
   static int traverse(PyObject* self, visitproc visit, void* arg);
 
+  /// Throws in the Python kernel's own terms, if one argument is at fault.
+  void blame_an_argument(std::string_view name, const std::optional<Stream>& stream,
+                         Call& call) const;
   LaunchConfig complete(const Settings& settings) const;
   void store_struct_numbers(std::string_view name, Call& call) const;
 

@@ -101,10 +101,13 @@ Listings listings_of(const Sources& sources) {
   return listings;
 }
 
+/// The assembler leaves any other byte of a path as an octal escape, which no tool can open.
+bool is_ascii(unsigned char c) { return c < 0x80; }
+
 /// A string's name may well be that of some other file, and a file may have been edited since.
-bool is_on_disk(const fs::path& file, const Listing& listing) {
-  if (!stamp_of(file)) return false;
-  if (!listing.is_quoted && file.is_absolute()) return true;
+bool is_on_disk(const fs::path& file, const Listing& listing, bool was_absolute) {
+  if (!stamp_of(file) || !std::ranges::all_of(text_of(file), is_ascii)) return false;
+  if (!listing.is_quoted && was_absolute) return true;
   std::string text;
   try {
     std::error_code unreadable;
@@ -124,8 +127,9 @@ bool is_on_disk(const fs::path& file, const Listing& listing) {
 std::string file_name_for(std::string_view name) {
   constexpr std::size_t longest = 200;
   std::string last = printable_name(name);
-  last = printable_name(last.substr(last.rfind('/') + 1, longest));
-  std::ranges::replace_if(last, [](char c) { return contains("<>:|?*", {&c, 1}); }, '_');
+  last = last.substr(last.rfind('/') + 1, longest);
+  std::ranges::replace_if(
+      last, [](char c) { return !is_ascii(c) || contains("<>:|?*", {&c, 1}); }, '_');
   return last.find_first_not_of(". ") != std::string::npos ? last : "source";
 }
 
@@ -158,6 +162,12 @@ std::optional<fs::path> write_copy(std::string_view name, const std::string& tex
   return copy;
 }
 
+/// NVRTC would complete a relative name with this working folder, for all later hits too.
+fs::path made_absolute(const fs::path& file) {
+  std::error_code no_working_folder;
+  return fs::absolute(file, no_working_folder);
+}
+
 bool asks_for_lines(std::string_view option) {
   return is_one_of(option, "-G --device-debug -lineinfo --generate-line-info");
 }
@@ -182,11 +192,10 @@ LineTableFiles::LineTableFiles(const Sources& sources, const Options& options,
   if (target.ptx_only) return;
   if (!target.line_info && std::ranges::none_of(options.for_nvrtc, asks_for_lines)) return;
   for (const auto& [name, listing] : listings_of(sources)) {
-    const fs::path given = path_from(name);
-    const auto file = is_on_disk(given, listing) ? given : write_copy(name, listing.text());
-    // NVRTC would complete a relative name with this working folder, for all later hits too.
-    std::error_code no_working_folder;
-    if (file) paths_[name] = printable_name(text_of(fs::absolute(*file, no_working_folder)));
+    const fs::path given = made_absolute(path_from(name));
+    const bool is_there = is_on_disk(given, listing, path_from(name).is_absolute());
+    const auto file = is_there ? given : write_copy(name, listing.text());
+    if (file) paths_[name] = printable_name(text_of(made_absolute(*file)));
   }
 }
 

@@ -15,6 +15,7 @@
 #include "runtime/module_state.hpp"
 #include "runtime/trial_arguments.hpp"
 #include "runtime/variants.hpp"
+#include "support/interruption.hpp"
 #include "support/profiler_range.hpp"
 #include "support/strings.hpp"
 
@@ -191,6 +192,8 @@ class Search {
 
   /// Notes why, if it is the candidate that keeps `step` from being done.
   void pass_over_if_unfit(std::size_t index, const std::function<void()>& step) {
+    // No one compile or wait need be long enough to ask.
+    if (is_interrupted()) fail<Interrupted>("tuning {} was interrupted", kernel_.name());
     const auto note = [&](std::string_view kind, const Error& error) {
       trials_[index].why_not = format("{}: {}", kind, gist_of(error.what()));
       first_failure_ = first_failure_ ? first_failure_ : std::current_exception();
