@@ -166,6 +166,11 @@ Formula::Formula(std::string name, int operands)
     : name_(std::move(name)), operands_(operands), steps_(operands) {}
 
 Formula::Node Formula::add(const Step& step) {
+  constexpr std::size_t most_steps = 20'000;
+  if (steps_.size() >= most_steps) {
+    fail<ArgumentError>("{} has over {} operations and operands, which is the limit. Split it.",
+                        name_, most_steps);
+  }
   steps_.push_back(step);
   return static_cast<Node>(steps_.size() - 1);
 }

@@ -58,7 +58,7 @@ class Traversal {
   void write_space(Call& call) const;
   void write_terms(Call& call) const;
 
-  static constexpr std::size_t most_terms = 256;
+  static constexpr std::size_t most_terms = 2048;
 
  private:
   bool fills_a_word(std::size_t term) const;

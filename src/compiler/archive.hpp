@@ -94,45 +94,66 @@ struct Writer {
   }
 };
 
-/// Reads back what a Writer wrote. The cache has already verified the bytes.
+// Whether a number is one of its enumeration's values.
+constexpr bool is_known(Format format) { return format <= Format::archive; }
+constexpr bool is_known(DType::Kind kind) { return kind <= DType::Kind::record; }
+
+/// Reads back what a Writer wrote. Any bytes are safe, and take memory only in proportion.
 class Reader {
  public:
   explicit Reader(std::string_view bytes) : rest_(bytes) {}
 
+  /// None unless the bytes are exactly one such value.
   template <class T>
-  T read() {
+  std::optional<T> read() && {
+    T value{};
+    get(value);
+    if (is_damaged_ || !rest_.empty()) return std::nullopt;
+    return std::optional<T>(std::in_place, std::move(value));
+  }
+
+ private:
+  template <class T>
+  T next() {
     T value{};
     get(value);
     return value;
   }
 
- private:
   std::string_view take(std::size_t size) {
+    is_damaged_ |= size > rest_.size();
     const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(taken.size());
     return taken;
   }
 
-  void get(std::string& text) { text = take(read<std::size_t>()); }
+  void get(std::string& text) { text = take(next<std::size_t>()); }
+  void get(bool& truth) {
+    const auto byte = next<std::uint8_t>();
+    is_damaged_ |= byte > 1;
+    truth = byte != 0;
+  }
   template <class T>
   void get(std::vector<T>& items) {
-    items.resize(read<std::size_t>());
-    for (T& item : items) get(item);
+    for (auto count = next<std::size_t>(); count != 0 && !is_damaged_; --count)
+      get(items.emplace_back());
   }
   template <class T>
   void get(std::optional<T>& item) {
-    if (read<bool>()) item = read<T>();
+    if (next<bool>()) item = next<T>();
   }
   template <class T>
   void get(T& value) {
     if constexpr (std::is_scalar_v<T>) {
       take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+      if constexpr (std::is_enum_v<T>) is_damaged_ |= !is_known(value);
     } else {
       std::apply([this](auto&... member) { (this->get(member), ...); }, members(value));
     }
   }
 
   std::string_view rest_;
+  bool is_damaged_ = false;
 };
 
 }  // namespace cukiln::compiler

@@ -82,6 +82,8 @@ std::vector<Definition> Elf::definitions() const {
   constexpr std::uint64_t cuda_entry = 0x10;
   const Binary elf(bytes_, name_);
   std::vector<Definition> found;
+  // Names may share their ends, but not so that they dwarf the file.
+  std::uint64_t room_for_names = std::uint64_t{16} * bytes_.size();
   for (std::uint64_t index = 0; index < elf.read<std::uint16_t>(0x3c); ++index) {
     if (elf.read<std::uint32_t>(section_header(index) + 0x04) != symbol_table) continue;
     const std::string_view names = section(elf.read<std::uint32_t>(section_header(index) + 0x28));
@@ -97,7 +99,11 @@ std::vector<Definition> Elf::definitions() const {
       found.push_back({std::string(name.substr(0, name.find('\0'))),
                        home == common ? Definition::Binding::weak : binding_of(info),
                        type == function && (symbol.read<std::uint8_t>(5) & cuda_entry) != 0});
+      if (found.back().symbol.size() > room_for_names)
+        fail<CompileError>("{} is damaged: the names of its symbols run into each other", name_);
+      room_for_names -= found.back().symbol.size();
     }
+    break;  // A file has one such table.
   }
   return found;
 }

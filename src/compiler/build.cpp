@@ -7,6 +7,7 @@
 #include "compiler/link_options.hpp"
 #include "compiler/log.hpp"
 #include "compiler/probe.hpp"
+#include "compiler/source_text.hpp"
 #include "compiler/stand_ins.hpp"
 #include "cukiln/error.hpp"
 #include "support/format.hpp"
@@ -112,10 +113,12 @@ Build::Build(const Sources& sources, const Options& options, const Target& targe
       folder_advice_(explain_unspellable_folder(sources)),
       names_int64_(contains(source_, "int64_t")),
       wants_lto_ir_(options.optimizes_at_link && !target.ptx_only) {
+  require_shallow(sources.main.text, sources.main.name);
   input_.name = sources.main.name;
   input_.options = nvrtc_options(sources, options, target);
   for (const auto& [name, display_name, text] : sources.headers) {
-    input_.headers[name] = format("#line 1 \"{}\"\n{}\n", display_name, text);
+    require_shallow(text, display_name);
+    input_.headers[name] = under_name(display_name, text) + '\n';
     names_int64_ |= contains(text, "int64_t");
   }
   if (sources.includes_others) add_stand_ins();
@@ -129,9 +132,8 @@ PassOutput Build::run(std::vector<std::string> expressions) {
     if (expressions.empty() || !mentions_probe(output.log))
       refuse_source(output.log, folder_advice_);
     // Give up as little as possible: the expressions at fault, or else the probes, or else all.
-    const auto is_blamed = [&](const std::string& expression) {
-      return blames(output.log, expression);
-    };
+    const std::set<std::string> blamed = blamed_expressions(output.log);
+    const auto is_blamed = [&](const std::string& one) { return blamed.contains(one); };
     if (!blames_source(output.log) && std::erase_if(expressions, is_blamed) != 0) continue;
     if (std::erase_if(expressions, mentions_probe) == 0) expressions.clear();
   }

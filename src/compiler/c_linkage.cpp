@@ -16,12 +16,15 @@ void divert_includes(SourceFile& file, const Sources& sources, std::vector<Sourc
   if (!contains(text, "include")) return;
   const std::vector<Token> tokens = tokenize(text);
   Rewriter rewriter(text);
+  const char* counted = text.data();
+  std::ptrdiff_t line = 1;
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     if (tokens[i].kind != Token::Kind::header_name || tokens[i - 1] != "include") continue;
     const std::string_view spelling = tokens[i].text;
     const std::string_view header = spelling.substr(1, spelling.size() - 2);
     if (std::ranges::count(sources.headers, header, &SourceFile::name) != 0) continue;
-    const auto line = std::count(text.begin(), spelling.begin(), '\n') + 1;
+    line += std::count(counted, spelling.data(), '\n');
+    counted = spelling.data();
     const std::string name = format("cukiln-c++-{}", added.size());
     added.push_back({name, file.display_name,
                      format("extern \"C++\" {{\n#line {}\n#include {}\n}}", line, spelling)});

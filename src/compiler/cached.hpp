@@ -25,8 +25,9 @@ auto cached(const Options& options, const std::string& key, Work work) {
   if (options.skips_cache) return work();
   const auto cache =
       options.cache_folder.empty() ? Cache::of_this_user() : Cache(options.cache_folder);
-  if (const auto stored = cache ? cache->load(key) : std::nullopt)
-    return Reader(*stored).read<Result>();
+  if (const auto stored = cache ? cache->load(key) : std::nullopt) {
+    if (auto known = Reader(*stored).read<Result>()) return Result(std::move(*known));
+  }
   Result result = work();
   if (cache) {
     Writer entry;

@@ -55,10 +55,14 @@ std::vector<Token> code_of(Tokens tokens) {
 
 /// The position of the bracket that closes the one at `open`, or the last position.
 std::size_t closing(Tokens tokens, std::size_t open) {
-  const bool is_angle = tokens[open] == "<";
+  std::vector<bool> are_angles{tokens[open] == "<"};  // Of the brackets that are open.
   for (std::size_t i = open + 1; i < tokens.size(); ++i) {
-    if (is_one_of(tokens[i].text, is_angle ? ">" : ") ] }")) return i;
-    if (is_one_of(tokens[i].text, is_angle ? "( [ { <" : "( [ {")) i = closing(tokens, i);
+    if (is_one_of(tokens[i].text, are_angles.back() ? ">" : ") ] }")) {
+      are_angles.pop_back();
+      if (are_angles.empty()) return i;
+    } else if (is_one_of(tokens[i].text, are_angles.back() ? "( [ { <" : "( [ {")) {
+      are_angles.push_back(tokens[i] == "<");
+    }
   }
   return tokens.size() - 1;
 }
@@ -111,6 +115,15 @@ void read_parameters(Tokens list, KernelDeclaration& kernel) {
   }
 }
 
+void read_template_parameters(Tokens head, KernelDeclaration& kernel) {
+  const auto keyword = std::ranges::find(head, std::string_view("template"), &Token::text);
+  const std::size_t open = keyword - head.begin() + 1;
+  if (open + 1 >= head.size() || head[open] != "<") return;
+  const Tokens list = head.subspan(open + 1, closing(head, open) - open - 1);
+  for (const Tokens parameter : split_parameters(list))
+    kernel.template_parameters.emplace_back(parameter.size() > 1 ? parameter.back().text : "");
+}
+
 /// Reads what stands before a function's body.
 std::optional<KernelDeclaration> read_kernel(Tokens head, const std::string& scope) {
   const auto has = [&](std::string_view word) {
@@ -132,6 +145,7 @@ std::optional<KernelDeclaration> read_kernel(Tokens head, const std::string& sco
   kernel.name = scope;
   for (std::size_t i = first; i < *open; ++i) kernel.name += head[i].text;
   kernel.is_template = has("template");
+  read_template_parameters(head, kernel);
   read_parameters(head.subspan(*open + 1, closing(head, *open) - *open - 1), kernel);
   return kernel;
 }
@@ -153,16 +167,19 @@ std::vector<KernelDeclaration> scan_kernels(std::string_view source) {
   std::vector<KernelDeclaration> kernels;
   if (!contains(source, "__global__")) return kernels;
   const std::vector<Token> code = code_of(tokenize(source));
-  std::vector<std::string> scopes = {""};
+  std::string scope;
+  std::vector<std::size_t> outer_lengths;  // Of `scope`, around each open block.
   std::size_t start = 0;
   for (std::size_t i = 0; i < code.size(); ++i) {
     if (!is_one_of(code[i].text, "{ } ;")) continue;
     if (code[i] == "{") {
       const Tokens head = Tokens(code).subspan(start, i - start);
-      if (auto kernel = read_kernel(head, scopes.back())) kernels.push_back(std::move(*kernel));
-      scopes.push_back(scopes.back() + scope_opened_by(head));
-    } else if (code[i] == "}" && scopes.size() > 1) {
-      scopes.pop_back();
+      if (auto kernel = read_kernel(head, scope)) kernels.push_back(std::move(*kernel));
+      outer_lengths.push_back(scope.size());
+      scope += scope_opened_by(head);
+    } else if (code[i] == "}" && !outer_lengths.empty()) {
+      scope.resize(outer_lengths.back());
+      outer_lengths.pop_back();
     }
     start = i + 1;
   }

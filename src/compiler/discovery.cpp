@@ -1,6 +1,9 @@
 #include "compiler/discovery.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <span>
 
 #include "compiler/declarations.hpp"
 #include "compiler/log.hpp"
@@ -15,17 +18,33 @@
 namespace cukiln::compiler {
 namespace {
 
-using Declarations = std::vector<KernelDeclaration>;
+/// What the scan found in a source and its headers.
+class Declarations {
+ public:
+  explicit Declarations(const Sources& sources) {
+    const auto scan = [&](const SourceFile& file) {
+      std::ranges::move(scan_kernels(file.text), std::back_inserter(all_));
+    };
+    std::ranges::for_each(sources.headers, scan);
+    scan(sources.main);
+    for (const KernelDeclaration& declaration : all_)
+      by_name_[declaration.name].push_back(&declaration);
+  }
+  Declarations(const Declarations&) = delete;
 
-Declarations declarations_in(const Sources& sources) {
-  Declarations all;
-  const auto scan = [&](const SourceFile& file) {
-    std::ranges::move(scan_kernels(file.text), std::back_inserter(all));
-  };
-  std::ranges::for_each(sources.headers, scan);
-  scan(sources.main);
-  return all;
-}
+  auto begin() const { return all_.begin(); }
+  auto end() const { return all_.end(); }
+
+  std::span<const KernelDeclaration* const> named(std::string_view name) const {
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) return {};
+    return found->second;
+  }
+
+ private:
+  std::vector<KernelDeclaration> all_;
+  std::map<std::string_view, std::vector<const KernelDeclaration*>> by_name_;
+};
 
 std::string overload_address(const KernelDeclaration& kernel) {
   return format("static_cast<void (*)({})>(&{})", kernel.parameters, kernel.name);
@@ -33,8 +52,8 @@ std::string overload_address(const KernelDeclaration& kernel) {
 
 /// The address of one overload, or of the only kernel with that name.
 std::string address_of(const KernelDeclaration& kernel, const Declarations& all) {
-  const bool is_overloaded = std::ranges::any_of(all, [&](const KernelDeclaration& other) {
-    return other.name == kernel.name && other.parameters != kernel.parameters;
+  const bool is_overloaded = std::ranges::any_of(all.named(kernel.name), [&](const auto* other) {
+    return other->parameters != kernel.parameters;
   });
   return is_overloaded ? overload_address(kernel) : "&" + kernel.name;
 }
@@ -45,12 +64,18 @@ std::string address_like(const std::string& symbol, const Declarations& all) {
     return format("static_cast<void (*)({})>(0)", join(function->parameters, ", "));
   }
   // If it was declared plainly, it shares its name with a device function.
-  const auto declaration = std::ranges::find(all, symbol, &KernelDeclaration::name);
-  return declaration != all.end() ? overload_address(*declaration) : "&" + symbol;
+  const auto declarations = all.named(symbol);
+  return declarations.empty() ? "&" + symbol : overload_address(*declarations.front());
 }
 
-void add_unique(std::vector<std::string>& items, std::string item) {
-  if (std::ranges::count(items, item) == 0) items.push_back(std::move(item));
+/// Keeps the first of equal items.
+std::vector<std::string> without_repeats(const std::vector<std::string>& items) {
+  std::vector<std::string> kept;
+  std::set<std::string_view> seen;
+  for (const std::string& item : items) {
+    if (seen.insert(item).second) kept.push_back(item);
+  }
+  return kept;
 }
 
 /// Takes a kernel's types from the answer to `probe`, if there is one.
@@ -73,14 +98,13 @@ void guess_names(Signature& kernel, const Declarations& declarations) {
   if (!kernel.parameters) return;
   const std::size_t bracket = kernel.name.find('<');
   const KernelDeclaration* match = nullptr;
-  for (const KernelDeclaration& declaration : declarations) {
-    if (declaration.name != kernel.name.substr(0, bracket) ||
-        declaration.is_template != (bracket != std::string::npos) ||
-        declaration.parameter_names.size() != kernel.parameters->size()) {
+  for (const KernelDeclaration* declaration : declarations.named(kernel.name.substr(0, bracket))) {
+    if (declaration->is_template != (bracket != std::string::npos) ||
+        declaration->parameter_names.size() != kernel.parameters->size()) {
       continue;
     }
-    if (match != nullptr && match->parameter_names != declaration.parameter_names) return;
-    match = &declaration;
+    if (match != nullptr && match->parameter_names != declaration->parameter_names) return;
+    match = declaration;
   }
   if (match != nullptr) adopt_names(kernel, *match);
 }
@@ -102,24 +126,21 @@ Image image_from(PassOutput& output, const Build& build) {
   return image;
 }
 
-bool lists(const std::vector<Signature>& kernels, const std::string& symbol) {
-  return std::ranges::count(kernels, symbol, &Signature::symbol) != 0;
-}
-
 std::vector<std::string> expressions_for(const Declarations& declarations) {
   std::vector<std::string> expressions;
   for (const KernelDeclaration& declaration : declarations) {
     if (declaration.is_template) continue;
     const std::string address = address_of(declaration, declarations);
-    add_unique(expressions, address);  // This also keeps a static kernel in the image.
-    add_unique(expressions, kernel_probe(address));
+    expressions.push_back(address);  // This also keeps a static kernel in the image.
+    expressions.push_back(kernel_probe(address));
   }
-  return expressions;
+  return without_repeats(expressions);
 }
 
-/// The declarations that turned out to be kernels, and whose probes were answered.
+/// The declarations that turned out to be kernels, and whose probes were answered. Their
+/// symbols are taken out of `unclaimed`.
 std::vector<Signature> confirmed_kernels(const Declarations& declarations, const PassOutput& output,
-                                         const std::vector<std::string>& entries) {
+                                         std::set<std::string>& unclaimed) {
   std::vector<Signature> kernels;
   for (const KernelDeclaration& declaration : declarations) {
     const std::string address = address_of(declaration, declarations);
@@ -127,7 +148,7 @@ std::vector<Signature> confirmed_kernels(const Declarations& declarations, const
     if (declaration.is_template || found == output.symbols.end()) continue;
     if (!output.symbols.contains(kernel_probe(address))) continue;
     const std::string& symbol = found->second;
-    if (lists(kernels, symbol) || std::ranges::count(entries, symbol) == 0) continue;
+    if (unclaimed.erase(symbol) == 0) continue;
     Signature kernel = signature_from_symbol(symbol);
     // An extern "C" symbol leaves out the namespace, and the demangler refuses a very long one.
     if (declaration.name.ends_with("::" + symbol) || kernel.name.starts_with("_Z")) {
@@ -148,24 +169,25 @@ void complete_types(Build& build, const Declarations& declarations,
   };
   std::vector<std::string> probes;
   for (const Signature& kernel : kernels) {
-    if (!is_fully_typed(kernel)) add_unique(probes, probe_for(kernel));
+    if (!is_fully_typed(kernel)) probes.push_back(probe_for(kernel));
   }
   if (probes.empty()) return;
-  const PassOutput output = build.run(probes);
+  const PassOutput output = build.run(without_repeats(probes));
   for (Signature& kernel : kernels) adopt_types(kernel, output, probe_for(kernel));
 }
 
 }  // namespace
 
 Image compile_kernels(Build& build, const Sources& sources) {
-  const Declarations declarations = declarations_in(sources);
+  const Declarations declarations(sources);
   PassOutput output = build.run(expressions_for(declarations));
   const std::vector<std::string> entries = entry_symbols(output.ptx);
-  std::vector<Signature> kernels = confirmed_kernels(declarations, output, entries);
+  std::set<std::string> unclaimed(entries.begin(), entries.end());
+  std::vector<Signature> kernels = confirmed_kernels(declarations, output, unclaimed);
 
   std::vector<Signature> hidden;
   for (const std::string& symbol : entries) {
-    if (!lists(kernels, symbol)) hidden.push_back(signature_from_symbol(symbol));
+    if (unclaimed.contains(symbol)) hidden.push_back(signature_from_symbol(symbol));
   }
   complete_types(build, declarations, hidden);
   for (Signature& kernel : hidden) {
@@ -176,13 +198,15 @@ Image compile_kernels(Build& build, const Sources& sources) {
   Image image = image_from(output, build);
   for (Signature& kernel : kernels) image.kernels.push_back({std::move(kernel), {}, {}});
   for (const KernelDeclaration& declaration : declarations) {
-    if (declaration.is_template) add_unique(image.templates, declaration.name);
+    if (declaration.is_template) image.templates.push_back(declaration.name);
   }
+  image.templates = without_repeats(image.templates);
   return image;
 }
 
 Image compile_instance(Build& build, const Sources& sources, std::string_view expression) {
-  const std::string address = format("&{}", expression);
+  const bool picks_overload = expression.starts_with("static_cast<");
+  const std::string address = format("{}{}", picks_overload ? "" : "&", expression);
   PassOutput output = build.run_requiring(address, kernel_probe(address));
   const auto refuse = [&](std::string_view reason) {
     fail<CompileError>("{} cannot be instantiated from {}:\n{}", expression, sources.main.name,
@@ -197,7 +221,7 @@ Image compile_instance(Build& build, const Sources& sources, std::string_view ex
   }
   if (kernel.signature.name == kernel.signature.symbol) kernel.signature.name = expression;
   adopt_types(kernel.signature, output, kernel_probe(address));
-  guess_names(kernel.signature, declarations_in(sources));
+  guess_names(kernel.signature, Declarations(sources));
   list_variables(kernel, output.ptx);
   Image image = image_from(output, build);
   image.kernels.push_back(std::move(kernel));

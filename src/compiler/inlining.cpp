@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "compiler/limits.hpp"
 #include "compiler/tokens.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
@@ -28,13 +29,16 @@ Token spanning(const Token& first, const Token& last) {
 
 class Inliner {
  public:
-  explicit Inliner(const Sources& sources) : headers_(sources.headers) {}
+  explicit Inliner(const Sources& sources) : name_(sources.main.name), headers_(sources.headers) {}
 
   /// None if the header is not the user's.
   std::optional<std::string> header(std::string_view name) {
     const auto found = std::ranges::find(headers_, name, &SourceFile::name);
     if (found == headers_.end()) return std::nullopt;
     if (!open_.insert(found->name).second) return "";  // Its guard would have left it out.
+    if (open_.size() > most::include_depth) refuse_include_depth(found->display_name);
+    // A header counts each time that it is included.
+    most::source.require(bytes_ += found->text.size() + name.size(), name_);
     std::string text = expand(found->text, format("__CUKILN_ONCE_{}", found - headers_.begin()));
     open_.erase(found->name);
     return text + '\n';
@@ -64,7 +68,9 @@ class Inliner {
   }
 
  private:
+  std::string_view name_;
   const std::vector<SourceFile>& headers_;
+  std::size_t bytes_ = 0;
   std::set<std::string> open_;
 };
 

@@ -42,11 +42,16 @@ bool mentions_probe(std::string_view log) {
   return contains(log, expression_file) || contains(log, "__cukiln_");
 }
 
-bool blames(std::string_view log, std::string_view expression) {
-  const std::string echo = format("#pragma nv_mangled_name {}\n", expression);
-  return std::ranges::any_of(diagnostics_in(log), [&](const Diagnostic& diagnostic) {
-    return diagnostic.is_error() && contains(diagnostic.text, echo);
-  });
+std::set<std::string> blamed_expressions(std::string_view log) {
+  constexpr std::string_view echo = "#pragma nv_mangled_name ";
+  std::set<std::string> blamed;
+  for (const Diagnostic& diagnostic : diagnostics_in(log)) {
+    if (!diagnostic.is_error()) continue;
+    for (const std::string_view line : split(diagnostic.text, '\n')) {
+      if (contains(line, echo)) blamed.emplace(line.substr(line.find(echo) + echo.size()));
+    }
+  }
+  return blamed;
 }
 
 bool blames_source(std::string_view log) {

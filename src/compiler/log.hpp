@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,8 +12,8 @@ namespace cukiln::compiler {
 /// Whether the log shows any of what we added to the source.
 bool mentions_probe(std::string_view log);
 
-/// Whether it reports an error in this name expression.
-bool blames(std::string_view log, std::string_view expression);
+/// The name expressions in which it reports errors.
+std::set<std::string> blamed_expressions(std::string_view log);
 
 /// Whether it reports an error other than in a name expression.
 bool blames_source(std::string_view log);

@@ -4,10 +4,12 @@
 
 #include "compiler/exit_gate.hpp"
 #include "compiler/library_calls.hpp"
+#include "compiler/source_text.hpp"
 #include "cukiln/error.hpp"
 #include "support/encoding.hpp"
 #include "support/format.hpp"
 #include "support/legacy_names.hpp"
+#include "support/profiler_range.hpp"
 #include "support/strings.hpp"
 #include "support/thread_locale.hpp"
 #include "toolkit/nvrtc.hpp"
@@ -34,7 +36,7 @@ class NvrtcProgram {
     }
     const std::string alias = legacy_alias(input.name);
     const std::string source =
-        alias == input.name ? input.source : format("#line 1 \"{}\"\n{}", input.name, input.source);
+        alias == input.name ? input.source : under_name(input.name, input.source);
     check(api_.create_program(&program_, source.c_str(), alias.c_str(),
                               static_cast<int>(names.size()), texts.data(), names.data()));
   }
@@ -73,6 +75,7 @@ class NvrtcProgram {
 }  // namespace
 
 PassOutput run_nvrtc(const PassInput& input) {
+  const ProfilerRange range("NVRTC {}", input.name);
   const CompileInFlight in_flight;
   // NVRTC 12.4 leaves the thread in the C locale, where Python then reads files as ASCII.
   const ThreadLocaleGuard locale;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "compiler/binaries.hpp"
+#include "compiler/limits.hpp"
 #include "cukiln/error.hpp"
 #include "ptx/fatbin.hpp"
 #include "support/encoding.hpp"
@@ -89,6 +90,7 @@ void require_suffix_of_source(std::string_view name, const std::filesystem::path
 std::string_view in_words(Format format) { return names_by_format[static_cast<int>(format)].words; }
 
 Object identify(std::string name, std::string bytes, const std::filesystem::path& file) {
+  most::image.require(bytes.size(), name);
   if (const auto format = binary_format(bytes, name)) {
     return {std::move(name), *format, std::move(bytes)};
   }
@@ -100,7 +102,10 @@ Object identify(std::string name, std::string bytes, const std::filesystem::path
         "{} is neither text nor a cubin, a fatbin, LTO-IR, bitcode, an object file or an archive.",
         name);
   }
-  if (is_ptx(text)) return {std::move(name), Format::ptx, std::move(text)};
+  if (is_ptx(text)) {
+    most::ptx.require(text.size(), name);
+    return {std::move(name), Format::ptx, std::move(text)};
+  }
   if (is_llvm_text(text)) return {std::move(name), Format::nvvm_ir, std::move(text)};
   require_suffix_of_source(name, file);
   return {std::move(name), Format::source, std::move(text)};

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "compiler/limits.hpp"
 #include "cukiln/error.hpp"
 #include "support/encoding.hpp"
 #include "support/files.hpp"
@@ -327,16 +328,21 @@ class Parser {
 
   void take_file(const std::string& file) {
     std::error_code why_not;
-    const auto bytes = read_file(path_from(file), why_not);
+    const auto bytes = read_file(path_from(file), why_not, most::options.bytes - bytes_read_);
+    if (why_not == std::errc::file_too_large) most::options.refuse(format("{:?}", file));
     if (!bytes) fail<CompileError>("Cannot read the options in {:?}: {}.", file, why_not.message());
     if (++open_files_ > most_nested_files) {
       fail<CompileError>("The options file {:?} includes itself.", file);
     }
-    take_all(words_of(decode_text(*bytes), " \t\n"));
+    bytes_read_ += bytes->size();
+    const std::string text = decode_text(*bytes);
+    if (contains(text, {"\0", 1})) fail<CompileError>("The options file {:?} is not text.", file);
+    take_all(words_of(text, " \t\n"));
     --open_files_;
   }
 
   int open_files_ = 0;
+  std::size_t bytes_read_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "compiler/probe.hpp"
 
+#include <charconv>
+
 #include "compiler/spelling.hpp"
 #include "compiler/stand_ins.hpp"
 #include "support/format.hpp"
@@ -21,7 +23,11 @@ std::optional<std::vector<Fact>> read_facts(std::string_view symbol) {
   for (const std::string& fact : template_arguments(list[0])) {
     const auto fields = template_arguments(fact);
     if (fields.size() != 4) return std::nullopt;
-    const auto number = [&](int i) { return static_cast<std::uint32_t>(std::stoull(fields[i])); };
+    const auto number = [&](int i) {
+      std::uint32_t value = 0;
+      std::from_chars(fields[i].data(), fields[i].data() + fields[i].size(), value);
+      return value;
+    };
     facts.push_back({fields[0], {fields[1], number(2), number(3)}});
   }
   return facts;

@@ -37,6 +37,7 @@ std::vector<Definition> definitions_in_ptx(std::string_view ptx) {
 
 std::vector<std::string> entry_symbols(std::string_view ptx) {
   std::vector<std::string> symbols;
+  std::set<std::string_view> seen;
   // Every compile comes here, so this only glances at each line, as NVRTC lays them out.
   for (std::string_view line : split(ptx, '\n')) {
     for (const std::string_view linkage : {".visible ", ".weak "}) {
@@ -45,7 +46,7 @@ std::vector<std::string> entry_symbols(std::string_view ptx) {
     constexpr std::string_view keyword = ".entry ";
     if (!line.starts_with(keyword)) continue;
     const std::string_view symbol = trim(line.substr(0, line.find('(')).substr(keyword.size()));
-    if (std::ranges::count(symbols, symbol) == 0) symbols.emplace_back(symbol);
+    if (seen.insert(symbol).second) symbols.emplace_back(symbol);
   }
   return symbols;
 }

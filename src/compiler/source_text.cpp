@@ -1,7 +1,9 @@
 #include "compiler/source_text.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "compiler/limits.hpp"
 #include "compiler/tokens.hpp"
 #include "cukiln/error.hpp"
 #include "support/encoding.hpp"
@@ -69,11 +71,30 @@ std::string normalize_source(std::string_view bytes, std::string_view file) {
   return text;
 }
 
+void require_shallow(std::string_view text, std::string_view file) {
+  const auto opens = [](char c) { return c == '(' || c == '[' || c == '{'; };
+  if (std::cmp_less_equal(std::ranges::count_if(text, opens), most::bracket_depth)) return;
+  std::size_t depth = 0;
+  for (const Token& token : tokenize(text)) {
+    if (depth != 0 && is_one_of(token.text, ") ] }")) --depth;
+    if (opens(token.text[0]) && ++depth > most::bracket_depth) {
+      fail<CompileError>("{}({}): error: brackets nest over {} deep, which is the limit.", file,
+                         std::count(text.begin(), token.text.begin(), '\n') + 1,
+                         most::bracket_depth);
+    }
+  }
+}
+
 std::string printable_name(std::string_view name) {
   std::string printable = to_valid_utf8(name);
   std::ranges::replace(printable, '\\', '/');
   std::ranges::replace_if(printable, [](unsigned char c) { return c < ' ' || c == '"'; }, '?');
   return printable;
+}
+
+std::string under_name(std::string_view name, std::string_view text) {
+  // Before C++17, two question marks start a trigraph.
+  return format("#line 1 \"{}\"\n{}", replace_all(name, "?", "\\?"), text);
 }
 
 }  // namespace cukiln::compiler

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "compiler/limits.hpp"
 #include "compiler/source_text.hpp"
 #include "compiler/stand_ins.hpp"
 #include "compiler/tokens.hpp"
@@ -46,6 +47,13 @@ class Gatherer {
   explicit Gatherer(const HeaderSearch& search) : search_(search) {}
 
   Sources gather(std::string_view bytes, const std::string& name) {
+    name_ = name;
+    count_bytes(bytes.size());
+    for (const auto& [header, text] : search_.in_memory) {
+      count_bytes(text.size());
+      if (header.find('\0') != std::string::npos)
+        fail<ArgumentError>("The name of the header {:?} holds a NUL.", header);
+    }
     const Home home{search_.source_folder, path_from(name).parent_path()};
     for (const std::string& header : search_.pre_includes) {
       sources_.pre_includes.push_back(resolve(header, true, {".", {}}).value_or(header));
@@ -62,6 +70,8 @@ class Gatherer {
   }
 
  private:
+  void count_bytes(std::size_t more) { most::source.require(bytes_ += more, name_); }
+
   void gather_originals() {
     const auto legible = [](std::string_view text, std::string_view unwanted) {
       std::string result = to_valid_utf8(text);
@@ -92,7 +102,7 @@ class Gatherer {
       }
       const std::string header(spelling.substr(1, spelling.size() - 2));
       if (const auto name = resolve(header, spelling.starts_with('"'), home)) {
-        rewriter.replace(tokens[i], format("\"{}\"", *name));
+        rewriter.replace(tokens[i], contains(*name, "\"") ? "<" + *name + ">" : '"' + *name + '"');
       }
     }
     return rewriter.result();
@@ -141,7 +151,10 @@ class Gatherer {
         file_names_.try_emplace(identity_of(file), format("cukiln-headers/{}", file_names_.size()));
     if (is_new) {
       std::error_code why_not;
-      const auto bytes = read_file(file, why_not);
+      const auto bytes = read_file(file, why_not, most::source.bytes - bytes_);
+      if (why_not == std::errc::file_too_large)
+        most::source.refuse(format("{}, with {},", name_, printable_name(text_of(file))));
+      if (bytes) count_bytes(bytes->size());
       add(known->second, text_of(file.lexically_normal()),
           bytes ? *bytes : "#error cannot read this file: " + why_not.message(),
           {file.has_parent_path() ? file.parent_path() : ".", Path(known->second).parent_path()});
@@ -152,18 +165,26 @@ class Gatherer {
   void add(const std::string& name, std::string_view shown, std::string_view bytes,
            const Home& home) {
     SourceFile header{name, printable_name(shown), {}};
+    if (sources_.headers.size() + depth_ == most::headers)
+      fail<CompileError>("{} includes over {} headers, which is the limit.", name_, most::headers);
+    if (depth_ == most::include_depth) refuse_include_depth(header.display_name);
     try {
       header.text = normalize_source(bytes, header.display_name);
     } catch (const CompileError&) {
       // An #if may yet leave this header out.
       header.text = "#error this file holds a NUL character. Source must be text, such as UTF-8.";
     }
+    ++depth_;
     header.text = follow_includes(header.text, home);
+    --depth_;
     sources_.headers.push_back(std::move(header));
   }
 
   const HeaderSearch& search_;
   Sources sources_;
+  std::string name_;
+  std::size_t bytes_ = 0;
+  std::size_t depth_ = 0;  ///< The headers that are being read.
   std::set<std::string> seen_;
   std::map<Path, std::string> file_names_;
 };
@@ -173,6 +194,11 @@ class Gatherer {
 Sources gather_sources(std::string_view bytes, const std::string& name,
                        const HeaderSearch& search) {
   return Gatherer(search).gather(bytes, name);
+}
+
+void refuse_include_depth(std::string_view header) {
+  fail<CompileError>("{} is included over {} deep, which is the limit.", header,
+                     most::include_depth);
 }
 
 }  // namespace cukiln::compiler

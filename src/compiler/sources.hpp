@@ -43,4 +43,6 @@ struct Sources {
 /// Normalises a source and reads every header that it might include, whatever its `#if`s say.
 Sources gather_sources(std::string_view bytes, const std::string& name, const HeaderSearch& search);
 
+[[noreturn]] void refuse_include_depth(std::string_view header);
+
 }  // namespace cukiln::compiler

@@ -6,7 +6,9 @@
 #include <array>
 #include <cstdlib>
 #include <memory>
+#include <span>
 
+#include "compiler/limits.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
 
@@ -157,15 +159,47 @@ bool is_raw_memory(std::string_view name) {
          (contains(name, "std::") && name.ends_with("::byte"));
 }
 
+std::optional<std::string> run_demangler(const std::string& symbol) {
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? std::optional<std::string>(text.get()) : std::nullopt;
+}
+
+/// The numbers of a symbol's references to its own earlier parts: the "1A" of "S1A_".
+std::vector<std::string_view> references_in(std::string_view symbol) {
+  std::vector<std::string_view> numbers;
+  for (std::size_t at = symbol.find('S'); at != none;) {
+    const std::size_t end = symbol.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", at);
+    if (end == none) break;
+    at = symbol.rfind('S', end - std::min<std::size_t>(end - at, 2));
+    if (symbol[end] == '_') numbers.push_back(symbol.substr(at + 1, end - at - 1));
+    at = symbol.find('S', end);
+  }
+  return numbers;
+}
+
+/// Each reference can double the spelling, so a short symbol can fill any memory. The demangler
+/// cannot be stopped, so it is tried with a few more references each time, and the rest set to 0.
+bool grows_too_long(std::string_view symbol) {
+  constexpr std::size_t step = 8;
+  const std::vector<std::string_view> references = references_in(symbol);
+  for (std::size_t kept = step; kept < references.size(); kept += step) {
+    std::string trial(symbol);
+    for (const std::string_view number : std::span(references).subspan(kept))
+      trial.replace(number.data() - symbol.data(), number.size(), number.size(), '0');
+    if (run_demangler(trial).value_or("").size() > most::spelling_bytes) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<std::string> demangle(std::string_view symbol) {
-  if (!symbol.starts_with("_Z")) return std::nullopt;
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(std::string(symbol).c_str(), nullptr, nullptr, nullptr), std::free);
-  if (!text) return std::nullopt;
-  return replace_all(replace_all(text.get(), "(anonymous namespace)::", ""),
-                     "_cukiln_python::", "");
+  if (!symbol.starts_with("_Z") || symbol.size() > most::symbol_bytes || grows_too_long(symbol))
+    return std::nullopt;
+  const auto text = run_demangler(std::string(symbol));
+  if (!text || text->size() > most::spelling_bytes) return std::nullopt;
+  return replace_all(replace_all(*text, "(anonymous namespace)::", ""), "_cukiln_python::", "");
 }
 
 std::optional<FunctionSpelling> spell_function(std::string_view symbol) {
@@ -194,7 +228,7 @@ Type parameter_type(std::string_view spelling, const std::optional<BaseFacts>& b
     type = numbers(address, 1, address.size);
     type.is_pointer = true;
     const std::string_view inner = parts.pointers.substr(0, parts.pointers.find_last_of("*&"));
-    type.is_const = contains(inner.substr(inner.rfind('*')), "const");
+    type.is_const = contains(inner.substr(inner.find_last_of("*&")), "const");
   } else if (parts.points_to_function()) {
     type = numbers(address, 1, address.size);
   } else {

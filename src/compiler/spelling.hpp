@@ -12,7 +12,7 @@
 namespace cukiln::compiler {
 
 /// The C++ spelling of a symbol, without anonymous namespaces or the one that Python kernels are
-/// generated in. None if it is not mangled.
+/// generated in. None if it is not mangled, or is beyond the limits.
 std::optional<std::string> demangle(std::string_view symbol);
 
 /// "ns::fill<float>" and {"float*", "int"}, of a kernel's symbol.

@@ -53,9 +53,12 @@ Token word_or_raw_string(std::string_view text) {
   }
   const std::string_view word = text.substr(0, end);
   if (text.substr(end).starts_with('"') && is_one_of(word, "R LR uR UR u8R")) {
-    const std::size_t open = std::min(text.find('(', end), text.size());
-    const std::string closer = ")" + std::string(text.substr(end + 1, open - end - 1)) + '"';
-    return {literal, text.substr(0, length_through(text, closer, open))};
+    constexpr std::size_t longest_delimiter = 16;
+    const std::string_view head = text.substr(end + 1, longest_delimiter + 1);
+    if (const std::size_t open = head.find('('); open != none) {
+      const std::string closer = ")" + std::string(head.substr(0, open)) + '"';
+      return {literal, text.substr(0, length_through(text, closer, end + 1 + open))};
+    }
   }
   return {is_number ? number : identifier, word};
 }

@@ -34,7 +34,11 @@ std::uint32_t take_number(std::string_view& text) {
 
 std::string write_notes(const Notes& notes) {
   std::string text(heading);
-  const auto add = [&](std::string_view note) { text.append(comment).append(note) += '\n'; };
+  const auto add = [&](std::string note) {
+    // A file's name may hold a line break, after which it would be code.
+    std::ranges::replace(note, '\n', '?');
+    text.append(comment).append(note) += '\n';
+  };
   for (const auto& [number, file] : notes.files) {
     add(format("{} {} {}", file_words[static_cast<std::size_t>(file.author)], number, file.name));
     for (const std::string& line : file.lines) add("| " + line);

@@ -41,7 +41,9 @@ class OperandParser {
  private:
   struct Nesting {
     explicit Nesting(OperandParser& parser) : depth(++parser.depth_) {
-      if (depth > max_nesting) reject(parser.lexer_.peek().line, "an expression nests too deeply");
+      if (depth > max_nesting)
+        reject(parser.lexer_.peek().line,
+               format("an expression nests too deeply: the limit is {}", max_nesting));
     }
     ~Nesting() { --depth; }
 

@@ -1,6 +1,7 @@
 #include "ptx/outline.hpp"
 
-#include <algorithm>
+#include <map>
+#include <set>
 
 #include "ptx/lexer.hpp"
 #include "ptx/syntax.hpp"
@@ -70,13 +71,12 @@ class Outliner {
 
   void alias() {
     const std::string_view name = take(Token::Kind::name, "a name");
-    const auto declared = std::ranges::find(outline_.declarations, name, &Declaration::name);
-    if (declared == outline_.declarations.end()) {
-      reject(lexer_.peek().line, "an alias is not declared");
-    }
+    const auto position = positions_.find(name);
+    if (position == positions_.end()) reject(lexer_.peek().line, "an alias is not declared");
     outline_.aliases.push_back(name);
-    declared->is_definition = true;
-    mention_until(";", *declared);
+    Declaration& declared = outline_.declarations[position->second];
+    declared.is_definition = true;
+    mention_until(";", declared);
   }
 
   void declaration() {
@@ -88,6 +88,7 @@ class Outliner {
         is_function ? function(std::move(head)) : variables(std::move(head));
     for (std::size_t i = first; i < outline_.declarations.size(); ++i) {
       outline_.declarations[i].statement = {start, last.data() + last.size()};
+      positions_.emplace(outline_.declarations[i].name, i);
     }
   }
 
@@ -179,7 +180,7 @@ class Outliner {
     const Token token = next();
     if (token.kind != Token::Kind::name) return;
     if (lexer_.at("<")) {
-      register_ranges_.push_back(token.text);
+      register_ranges_.insert(token.text);
     } else if (!is_numbered_register(token.text)) {
       declaration.mentions.push_back(token.text);
     }
@@ -187,7 +188,7 @@ class Outliner {
 
   bool is_numbered_register(std::string_view name) const {
     const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-    return stem != name && std::ranges::find(register_ranges_, stem) != register_ranges_.end();
+    return stem != name && register_ranges_.contains(stem);
   }
 
   void skip_past(std::string_view text) {
@@ -209,8 +210,9 @@ class Outliner {
 
   Lexer lexer_;
   Outline outline_;
-  const char* taken_end_ = nullptr;                ///< Of the token that `next` gave last.
-  std::vector<std::string_view> register_ranges_;  ///< The "%r" of `%r<8>`, in this function.
+  const char* taken_end_ = nullptr;                    ///< Of the token that `next` gave last.
+  std::map<std::string_view, std::size_t> positions_;  ///< Of each name's first declaration.
+  std::set<std::string_view> register_ranges_;         ///< The "%r" of `%r<8>`, in this function.
 };
 
 }  // namespace

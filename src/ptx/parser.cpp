@@ -171,7 +171,8 @@ class Parser {
   }
 
   void block(Function& function, Scopes& scopes, unsigned depth) {
-    if (depth > max_nesting) reject(lexer_.peek().line, "scopes nest too deeply");
+    if (depth > max_nesting)
+      reject(lexer_.peek().line, format("scopes nest too deeply: the limit is {}", max_nesting));
     lexer_.expect("{");
     scopes.open();
     while (!lexer_.accept("}")) {

@@ -91,7 +91,9 @@ Variable parse_variable(Lexer& lexer, Scopes* scopes, Space space, const Specifi
 
   std::vector<std::uint64_t> extents;
   while (lexer.accept("[")) {
-    if (extents.size() == max_nesting) reject(variable.line, "an array has too many dimensions");
+    if (extents.size() == max_nesting)
+      reject(variable.line,
+             format("an array has too many dimensions: the limit is {}", max_nesting));
     extents.push_back(lexer.at("]") ? 0 : parse_integer(lexer, max_variable_bytes));
     lexer.expect("]");
   }

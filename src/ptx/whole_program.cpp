@@ -1,5 +1,6 @@
 #include "ptx/whole_program.hpp"
 
+#include <map>
 #include <set>
 
 #include "ptx/outline.hpp"
@@ -13,14 +14,20 @@ using Kind = Declaration::Kind;
 
 /// A function that nothing reaches may call what nothing defines.
 std::set<std::string_view> names_in_use(const Outline& module) {
-  std::set<std::string_view> used(module.aliases.begin(), module.aliases.end());
-  for (std::size_t before = SIZE_MAX; before != used.size();) {
-    before = used.size();
-    for (const Declaration& one : module.declarations) {
-      if (!one.is_definition || (one.kind == Kind::function && !used.contains(one.name))) continue;
-      used.insert(one.name);
-      used.insert(one.mentions.begin(), one.mentions.end());
-    }
+  std::multimap<std::string_view, const Declaration*> definitions;
+  std::vector<std::string_view> pending = module.aliases;
+  for (const Declaration& one : module.declarations) {
+    if (!one.is_definition) continue;
+    definitions.emplace(one.name, &one);
+    if (one.kind != Kind::function) pending.push_back(one.name);
+  }
+  std::set<std::string_view> used;
+  while (!pending.empty()) {
+    const std::string_view name = pending.back();
+    pending.pop_back();
+    if (!used.insert(name).second) continue;
+    for (auto [one, end] = definitions.equal_range(name); one != end; ++one)
+      pending.insert(pending.end(), one->second->mentions.begin(), one->second->mentions.end());
   }
   return used;
 }

@@ -1,6 +1,7 @@
 // Telling PTX, cubins and fatbins apart, and whole ones from truncated ones.
 
 #include "compiler/binaries.hpp"
+#include "compiler/limits.hpp"
 #include "cukiln/error.hpp"
 #include "ptx/fatbin.hpp"
 #include "runtime/image.hpp"
@@ -10,6 +11,7 @@
 namespace cukiln::detail {
 
 std::string validate_image(std::string bytes, std::string_view name) {
+  compiler::most::image.require(bytes.size(), name);
   if (bytes.starts_with(compiler::elf_magic)) {
     if (compiler::Elf(bytes, name).is_cubin()) return bytes;
     fail<CompileError>(
@@ -21,6 +23,7 @@ std::string validate_image(std::string bytes, std::string_view name) {
     compiler::require_whole_fatbin(bytes, name);
     return bytes;
   }
+  compiler::most::ptx.require(bytes.size(), name);
   std::string text = decode_text(bytes);
   // NVRTC counts the terminator in the size of its PTX, so files often end with one.
   text.erase(text.find_last_not_of('\0') + 1);

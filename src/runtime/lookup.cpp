@@ -49,6 +49,21 @@ std::vector<std::size_t> positions_where(const compiler::Image& image, Test test
 
 }  // namespace
 
+KernelIndex::KernelIndex(const compiler::Image& image) {
+  for (std::size_t i = 0; i < image.kernels.size(); ++i) {
+    const compiler::Signature& kernel = image.kernels[i].signature;
+    for (const std::string* name : {&kernel.name, &kernel.symbol}) {
+      std::optional<std::size_t>& position = positions_.try_emplace(*name, i).first->second;
+      if (position != i) position.reset();
+    }
+  }
+}
+
+std::optional<std::size_t> KernelIndex::find(std::string_view name) const {
+  const auto found = positions_.find(name);
+  return found != positions_.end() ? found->second : std::nullopt;
+}
+
 std::optional<std::size_t> find_kernel(std::string_view wanted, const compiler::Image& image,
                                        std::string_view module) {
   const std::string compact = without_spaces(wanted);

@@ -1,5 +1,6 @@
 #include "cukiln/module.hpp"
 
+#include "compiler/limits.hpp"
 #include "cukiln/error.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/current.hpp"
@@ -64,7 +65,8 @@ Module link(std::vector<LinkInput> inputs, const CompileOptions& options) {
 
 Module load(const std::filesystem::path& file) {
   std::error_code why_not;
-  auto image = read_file(file, why_not);
+  auto image = read_file(file, why_not, compiler::most::image.bytes);
+  if (why_not == std::errc::file_too_large) compiler::most::image.refuse(text_of(file));
   if (!image) fail<CompileError>("cannot read {}: {}", text_of(file), why_not.message());
   return Module(std::make_shared<ModuleState>(std::move(*image), text_of(file), device().state()));
 }

@@ -101,9 +101,10 @@ TEST(Ptx, MalformedTextIsRefusedWithItsLine) {
       {".global .b8 a[2] = {1, 2, 3};", "PTX line 1: 'a' has too many initial values"},
       {".global .b64 a[1000000000][1000000000];", "PTX line 1: 'a' is too large"},
       {".global .align 3 .b8 a;", "PTX line 1: an alignment must be a power of 2"},
-      {".entry k() " + std::string(100'000, '{'), "PTX line 1: scopes nest too deeply"},
+      {".entry k() " + std::string(100'000, '{'),
+       "PTX line 1: scopes nest too deeply: the limit is 64"},
       {".global .b8 a = " + std::string(100'000, '('),
-       "PTX line 1: an expression nests too deeply"},
+       "PTX line 1: an expression nests too deeply: the limit is 64"},
   };
   for (const auto& [text, message] : cases) EXPECT_EQ(error_of(text), message);
 }

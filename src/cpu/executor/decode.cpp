@@ -133,7 +133,6 @@ Program decode_kernel(const ptx::Module& module, const Globals& globals, U32 ker
   Program program;
   program.module = &module;
   program.kernel = kernel;
-  program.routines.resize(module.functions.size());
   lay_out_parameters(program, module.functions[kernel]);
 
   const std::vector<U32> functions = reachable_functions(module, kernel);

@@ -37,7 +37,7 @@ class InterpretedKernel final : public Kernel {
 
   std::span<const ParameterSlot> parameters() const override { return program_.parameters; }
   U32 static_shared_bytes() const override { return program_.static_shared_bytes; }
-  U32 local_bytes() const override { return program_.routines[program_.kernel]->frame_bytes; }
+  U32 local_bytes() const override { return program_.routines.at(program_.kernel).frame_bytes; }
 
   U32 max_threads_per_block() const override {
     const auto bound = program_.module->functions[program_.kernel].max_threads;

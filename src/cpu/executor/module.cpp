@@ -15,7 +15,12 @@ class LoadedModule final : public Module {
       : memory_(memory),
         syntax_(ptx::parse(ptx)),
         notes_(ptx::read_notes(ptx)),
-        globals_(syntax_, memory) {}
+        globals_(syntax_, memory) {
+    for (U32 index = 0; index < syntax_.functions.size(); ++index) {
+      const ptx::Function& function = syntax_.functions[index];
+      if (function.is_kernel && function.is_defined) kernels_.emplace(function.name, index);
+    }
+  }
 
   std::vector<std::string> kernel_names() const override {
     std::vector<std::string> names;
@@ -26,13 +31,10 @@ class LoadedModule final : public Module {
   }
 
   std::unique_ptr<const Kernel> decode(std::string_view name) const override {
-    for (U32 index = 0; index < syntax_.functions.size(); ++index) {
-      const ptx::Function& function = syntax_.functions[index];
-      if (function.is_kernel && function.is_defined && function.name == name) {
-        return make_kernel(decode_kernel(syntax_, globals_, index), {memory_, globals_, notes_});
-      }
-    }
-    return nullptr;
+    const auto found = kernels_.find(name);
+    if (found == kernels_.end()) return nullptr;
+    return make_kernel(decode_kernel(syntax_, globals_, found->second),
+                       {memory_, globals_, notes_});
   }
 
   std::optional<Region> variable(std::string_view name) const override {
@@ -64,6 +66,7 @@ class LoadedModule final : public Module {
   ptx::Module syntax_;
   ptx::Notes notes_;
   Globals globals_;
+  std::map<std::string_view, U32> kernels_;
 };
 
 }  // namespace

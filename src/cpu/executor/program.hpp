@@ -2,6 +2,7 @@
 
 // A decoded kernel: all that decoding hands to the optimiser, and that to execution.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -112,7 +113,7 @@ struct Program {
   U32 kernel = 0;  ///< Indexes `module->functions` and `routines`.
 
   std::vector<Op> ops;
-  std::vector<std::optional<Routine>> routines;  ///< For the functions that the kernel can reach.
+  std::map<U32, Routine> routines;  ///< For the functions that the kernel can reach.
   std::vector<Interface> call_sites;
   std::vector<std::vector<U32>> jump_tables;
 

@@ -38,7 +38,7 @@ void Warp::start(std::span<const U32> block_values) {
     registers_.set_affine(special.slot, Width::bits32, {block_values[i], 0});
     if (special.spreads) registers_.spread(special.slot);
   }
-  const Routine& kernel = *program_.routines[program_.kernel];
+  const Routine& kernel = program_.routines.at(program_.kernel);
   live_ = threads_;
   ready_.add({&program_.ops[kernel.entry], threads_});
   threads_are_stale_ = program_.has_thread_state;
@@ -46,7 +46,7 @@ void Warp::start(std::span<const U32> block_values) {
 }
 
 [[gnu::noinline]] void Warp::reset_threads() {
-  const Routine& kernel = *program_.routines[program_.kernel];
+  const Routine& kernel = program_.routines.at(program_.kernel);
   for (const unsigned lane : LanesOf{threads_}) {
     stacks_[lane].reset(kernel);
     async_copies_[lane].pending.clear();

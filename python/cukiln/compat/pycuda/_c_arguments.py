@@ -45,7 +45,7 @@ class ScalarArg(Argument):
 
 def parse_c_arg(c_arg: str) -> ScalarArg | VectorArg:
     """Reads one parameter, such as `const float *x`. Its qualifiers are dropped."""
-    match = _DECLARATION.fullmatch(_IGNORED.sub(" ", c_arg).strip())
+    match = _DECLARATION.fullmatch(" ".join(_IGNORED.sub(" ", c_arg).split()))
     if not match or (match[2] and match[4]):
         raise ValueError(
             f"couldn't parse C declarator '{c_arg}': expected `type name`, `type *name` or "

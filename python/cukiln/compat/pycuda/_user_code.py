@@ -38,9 +38,19 @@ class Parameter(NamedTuple):
         return f"{self.ctype} {'*' if self.is_array else ''}{self.argument.name}"
 
 
+def require_name(name: str) -> str:
+    """A name goes into the kernel's source, where it must stay one name."""
+    if not name.isidentifier():
+        raise ValueError(f"{name!r} is not a C identifier")
+    return name
+
+
 def parse(arguments: Arguments) -> list[Parameter]:
     if not isinstance(arguments, str):
-        return [Parameter(argument, dtype_to_ctype(argument.dtype)) for argument in arguments]
+        given = list(arguments)
+        for argument in given:
+            require_name(argument.name)
+        return [Parameter(argument, dtype_to_ctype(argument.dtype)) for argument in given]
     return [
         Parameter(parse_c_arg(text), " ".join(_DECORATION.sub(" ", text).split()[:-1]))
         for text in _COMMENT.sub(" ", arguments).split(",")

@@ -83,7 +83,7 @@ def _compile(
         preamble=_user_code.with_headers(
             preamble, [p.argument.dtype for p in parameters], declared
         ),
-        name=name,
+        name=_user_code.require_name(name),
         parameters=declared,
         index="long" if use_range else "size_t",
         loop_prep=loop_prep,

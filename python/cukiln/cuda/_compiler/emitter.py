@@ -47,7 +47,8 @@ def _unbranched(condition: Expr) -> Expr:
     if not (isinstance(condition, tree.Operator) and condition.symbol in ("&&", "||")):
         return condition
     symbol = condition.symbol[0] if _is_harmless(condition.operands[1]) else condition.symbol
-    return tree.Operator(t.boolean, tuple(map(_unbranched, condition.operands)), symbol)
+    left, right = condition.operands
+    return tree.Operator(t.boolean, (_unbranched(left), _unbranched(right)), symbol)
 
 
 class Lines:
@@ -234,7 +235,7 @@ class FunctionEmitter:
         return self.code(value, least_level)
 
     def _list(self, values: tuple[Expr, ...]) -> str:
-        return ", ".join(map(self.code, values))
+        return ", ".join([self.code(each) for each in values])
 
     def _spell(self, value: Expr) -> tuple[str, int]:
         if isinstance(value, tree.Operator):
@@ -300,7 +301,7 @@ class FunctionEmitter:
             return symbol + self.code(operands[0], _ATOM), _PREFIX
         level = _LEVEL_OF[symbol]
         if len(operands) == 3:
-            condition, if_true, if_false = (self.code(each, level + 1) for each in operands)
+            condition, if_true, if_false = [self.code(each, level + 1) for each in operands]
             return f"{condition} ? {if_true} : {if_false}", level
         inner = _PREFIX if symbol in ("&", "|", "^", "<<", ">>") else level + 1 + (symbol == "||")
         left, right = operands

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,7 +26,8 @@ class File:
 
     @property
     def name_in_cpp(self) -> str:
-        return self.name.replace('"', "'")  # NVRTC writes it into the PTX unescaped.
+        # NVRTC writes it into the PTX unescaped, and a header's name must be UTF-8.
+        return re.sub("[\0-\x1f\ud800-\udfff]", "?", self.name.replace('"', "'"))
 
     def quote(self, node: ast.expr | ast.stmt) -> str:
         """The node's first line, with the node underlined."""

@@ -15,6 +15,7 @@ from . import types as t
 from .conversions import choice, constant_integer, item_of, present, truth, unpacking
 from .errors import Refusal, Unassigned, blaming
 from .library import attributes
+from .limits import require_tuple_size
 from .scopes import Clash, Scope, assigned_names
 from .source import Definition
 from .tree import Expr, Variable, in_order, known_value, once
@@ -50,8 +51,8 @@ _UNSUPPORTED = {
     "Delete": "`del` is not supported in a kernel",
     "YieldFrom": "`yield` is not supported in a kernel",
 }
-_LONGEST_TUPLE = 1000
 _LARGEST_LITERAL_EXPONENT = 1100
+_MOST_LITERAL_BITS = 4096
 _NOT_OUTSIDE = object()
 
 
@@ -60,16 +61,24 @@ def unsupported(node: ast.AST) -> Refusal:
     return Refusal(_UNSUPPORTED.get(name, f"`{name.lower()}` is not supported in a kernel") + ".")
 
 
-def _literal(node: ast.expr) -> Any:
+def _literal(node: ast.expr, known: dict[ast.expr, Any]) -> Any:
     """Python works out `10**-6` and `2**64 - 1` before Numba sees them, so by its own rules."""
+    if node not in known:
+        value = _fold(node, known)
+        is_vast = isinstance(value, int) and value.bit_length() > _MOST_LITERAL_BITS
+        known[node] = None if is_vast and isinstance(node, ast.BinOp) else value
+    return known[node]
+
+
+def _fold(node: ast.expr, known: dict[ast.expr, Any]) -> Any:
     match node:
         case ast.Constant(int() | float() | complex() as value):
             return value
-        case ast.UnaryOp(ast.USub(), operand) if (value := _literal(operand)) is not None:
+        case ast.UnaryOp(ast.USub(), operand) if (value := _literal(operand, known)) is not None:
             return -value
         case ast.BinOp(left, kind, right) if (
-            (b := _literal(right)) is not None
-            and (a := _literal(left)) is not None
+            (b := _literal(right, known)) is not None
+            and (a := _literal(left, known)) is not None
             and not (isinstance(kind, ast.Pow | ast.LShift) and abs(b) > _LARGEST_LITERAL_EXPONENT)
         ):
             with suppress(ArithmeticError, KeyError, TypeError, ValueError):
@@ -91,8 +100,7 @@ def _comparison(kind: ast.cmpop, left: Expr, right: Expr) -> Expr:
 def arithmetic(kind: ast.operator, left: Expr, right: Expr) -> Expr:
     if isinstance(kind, ast.Mult) and isinstance(left.type, t.Tuple):
         count = constant_integer(right, "what multiplies a tuple")
-        if count * len(left.type.items) > _LONGEST_TUPLE:
-            raise Refusal(f"a tuple holds at most {_LONGEST_TUPLE} items{_USE_AN_ARRAY}.")
+        require_tuple_size(count * len(left.type.items))
         return once(left, lambda held: unpacking(held, lambda *items: tree.tuple_of(items * count)))
     return in_order([left, right], lambda a, b: operators.binary(SYMBOLS[type(kind)], a, b))
 
@@ -107,6 +115,7 @@ class Expressions:
         self.definition = definition
         self.scope: Scope = {parameter.name: parameter for parameter in parameters}
         self.locals = set(self.scope) | assigned_names(definition.body)
+        self._literals: dict[ast.expr, Any] = {}
 
     def infer(self, node: ast.expr) -> Expr:
         return present(self.infer_optional(node))
@@ -144,7 +153,9 @@ class Expressions:
                 return calls.infer_call(self, node)
             case ast.Tuple(items):
                 return self.spread(items, lambda *values: tree.tuple_of(values))
-            case ast.BinOp() | ast.UnaryOp() if (literal := _literal(node)) is not None:
+            case ast.BinOp() | ast.UnaryOp() if (
+                literal := _literal(node, self._literals)
+            ) is not None:
                 return self.program.surroundings.constant(literal)
             case ast.BinOp(left, kind, right):
                 return arithmetic(kind, self.infer(left), self.infer(right))

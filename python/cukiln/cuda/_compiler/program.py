@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import FunctionType
 from typing import Any
 
-from . import tree
+from . import limits, tree
 from .conversions import convert
 from .errors import File, Refusal
 from .options import Options
@@ -15,8 +15,6 @@ from .statements import Body
 from .surroundings import Surroundings
 from .tree import Function, Variable
 from .types import Type
-
-_DEEPEST_CALLS = 100
 
 
 def _variables_of(definition: Definition) -> set[str]:
@@ -75,8 +73,10 @@ class Program:
                 for each in self._unfinished[self._unfinished.index(known) :]:
                     each.is_recursive = True
             return known
-        if len(self._unfinished) >= _DEEPEST_CALLS:
-            raise Refusal(f"calls nest over {_DEEPEST_CALLS} deep, each with new argument types.")
+        if len(self._unfinished) >= limits.CALL_DEPTH:
+            raise Refusal(
+                f"calls nest over {limits.CALL_DEPTH} deep, each with new argument types."
+            )
         line = definition.node.lineno
         function = Function(definition.name, definition.file, line, parameters, result)
         function.is_inlined = options.is_inlined

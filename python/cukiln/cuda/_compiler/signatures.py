@@ -9,6 +9,7 @@ import numpy as np
 
 from . import types as t
 from .errors import Refusal
+from .limits import require_tuple_size
 from .types import Signature, Type
 
 # fmt: off
@@ -86,6 +87,7 @@ def array_type(dtype: object, ndim: int, layout: str) -> t.Array:
 
 def uniform_tuple(dtype: object, count: int) -> t.Tuple:
     """A tuple of items of one type."""
+    require_tuple_size(count)
     return t.Tuple((_parameter(dtype),) * count)
 
 
@@ -129,8 +131,11 @@ def _evaluate(node: ast.expr | None) -> Any:
 def _evaluate_text(text: str) -> Any:
     try:
         return _evaluate(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, TypeError, ValueError) as error:
-        raise Refusal(f'{text!r} is not a signature such as "void(float32[:], int32)".') from error
+    # Python's parser gives the last two for what nests too deeply.
+    except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError) as error:
+        raise Refusal(
+            f'{text!r:.200} is not a signature such as "void(float32[:], int32)".'
+        ) from error
 
 
 def as_signature(given: Any) -> Signature:

@@ -135,6 +135,7 @@ class Names:
     def __init__(self, outer: Names | None = None) -> None:
         self._given: dict[object, str] = dict(outer._given) if outer else {}
         self._taken = set(self._given.values())
+        self._last_numbers: dict[str, int] = {}  # By stem, so that many of one name take no search.
 
     def of(self, thing: object, wanted: str, hint: str = "") -> str:
         """`hint` tells it from another with its name."""
@@ -142,10 +143,11 @@ class Names:
             stem = re.sub("_+", "_", "".join(map(_ascii, wanted.partition(" ")[0]))).lstrip("_")
             stem = stem if stem[:1].isalpha() else f"unnamed{stem}"
             name = stem + "_" * (stem in _RESERVED or bool(_MAY_BE_A_MACRO.fullmatch(stem)))
-            stem, number = f"{stem.rstrip('_')}_{hint}" if hint else stem, 1
+            stem = f"{stem.rstrip('_')}_{hint}" if hint else stem
+            number = self._last_numbers.get(stem, 1)
             while name in self._taken or name in _RESERVED:
                 name, number = stem if hint and number == 1 else f"{stem}{number + 1}", number + 1
-            self._given[thing] = name
+            self._given[thing], self._last_numbers[stem] = name, number
             self._taken.add(name)
         return self._given[thing]
 

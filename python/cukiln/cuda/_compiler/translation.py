@@ -13,7 +13,7 @@ from typing import Any
 
 from cukiln._core import ArgumentError
 
-from . import calls, tree
+from . import calls, limits, tree
 from . import types as t
 from .conversions import convert
 from .errors import Refusal, blaming
@@ -23,7 +23,7 @@ from .source import Definition
 from .unit import Unit, called_by
 from .writes import written_parameters
 
-_RECURSION_LIMIT = 10_000  # A sum of a thousand terms is a tree of that depth.
+_TOO_DEEP = "the code is nested too deeply; split its longest expression or chain of calls."
 _turn = threading.RLock()
 
 
@@ -44,13 +44,13 @@ def _compiling(function: FunctionType, arguments: tuple[t.Type, ...]) -> Iterato
     context = f"{function.__name__}{t.Signature(None, arguments)}"
     with _turn:
         limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        sys.setrecursionlimit(max(limit, limits.RECURSION))
         try:
             yield
         except Refusal as refusal:
             raise refusal.as_error(context) from None
         except RecursionError:
-            raise Refusal("the code is nested too deeply.").as_error(context) from None
+            raise Refusal(_TOO_DEEP).as_error(context) from None
         finally:
             sys.setrecursionlimit(limit)
 

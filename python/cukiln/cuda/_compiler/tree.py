@@ -164,10 +164,10 @@ class Return(Statement):
 
 
 def statements_in(block: Sequence[Statement]) -> Iterator[Statement]:
-    for statement in block:
-        yield statement
-        for inner in statement.blocks:
-            yield from statements_in(inner)
+    pending = [*reversed(block)]
+    while pending:
+        yield (statement := pending.pop())
+        pending += [each for inner in reversed(statement.blocks) for each in reversed(inner)]
 
 
 @dataclass(eq=False)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .errors import Refusal
+from .limits import require_tuple_size
 
 
 class Type:
@@ -140,6 +141,13 @@ class ElementOf(Type):
 class Tuple(Type):
     items: tuple[Type, ...]
     fields: tuple[str, ...] = ()  # A named tuple's.
+    size: int = field(init=False, compare=False)  # With the items of the tuples in it.
+
+    def __post_init__(self) -> None:
+        inner = (each.value if isinstance(each, Optional) else each for each in self.items)
+        size = sum(1 + each.size if isinstance(each, Tuple) else 1 for each in inner)
+        require_tuple_size(size)
+        object.__setattr__(self, "size", size)
 
     def __str__(self) -> str:
         return f"tuple({', '.join(map(str, self.items))})"

@@ -14,6 +14,7 @@ from .options import Options
 from .tree import External, Function
 
 _COMPLEX = {t.complex64, t.complex128}
+_MANY_ELEMENTS = 200  # See `check_index`, in include/arrays.cuh.
 _HEADER_FOR = {"py::atomic::": "atomics", "py::cmath::": "complex", "py::cg::": "cooperation"}
 
 
@@ -60,6 +61,7 @@ class Unit:
         self.headers |= {"complex"} if self.type_names.has_complex else set()
         lines = [
             *(["#define PY_DEBUG"] if self.options.debug else []),
+            *(["#define PY_MANY_INDICES"] if self._element_count() > _MANY_ELEMENTS else []),
             *(f'#include "cukiln/python/{name}.cuh"' for name in sorted(self.headers)),
             "",
             *self.type_names.definitions,
@@ -72,6 +74,10 @@ class Unit:
             "}  // namespace _cukiln_python",
         ]
         return "\n".join(lines) + "\n"
+
+    def _element_count(self) -> int:
+        functions = [each for each in (*self._callees, self._kernel) if isinstance(each, Function)]
+        return sum(isinstance(x, tree.Element) for each in functions for x in each.expressions())
 
     def note_use_of(self, intrinsic: str) -> None:
         self.headers |= {name for start, name in _HEADER_FOR.items() if intrinsic.startswith(start)}

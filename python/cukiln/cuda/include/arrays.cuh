@@ -33,6 +33,38 @@ struct IndexOf<0, Positions...> {
   };
 };
 
+[[noreturn]] __device__ __forceinline__ void refuse_index(int64 index, int axis, const char* name,
+                                                          int64 length, Site site) {
+  raise("IndexError: index %lld is out of bounds for axis %lld of %s, whose length is %lld",
+        {index, axis, name, length}, site);
+}
+
+#if defined(PY_MANY_INDICES) && defined(__CUKILN_CPU__)
+
+extern "C" __attribute__((used)) __device__ __noinline__ void __cukiln_refuse_index(
+    int64 index, int axis, const char* name, int64 length, const char* file, int line) {
+  refuse_index(index, axis, name, length, {file, line});
+}
+
+/// NVRTC takes time by the square of the number of branches in a row, so this hides them from it.
+/// It can then remove none, which is why smaller kernels show theirs.
+__device__ __forceinline__ void check_index(int64 position, int64 index, int axis, const char* name,
+                                            int64 length, Site site) {
+  asm volatile(
+      "{ .reg .pred is_outside; setp.ge.u64 is_outside, %0, %4; "
+      "@is_outside call __cukiln_refuse_index, (%1, %2, %3, %4, %5, %6); }" ::"l"(position),
+      "l"(index), "r"(axis), "l"(name), "l"(length), "l"(site.file), "r"(site.line));
+}
+
+#else
+
+__device__ __forceinline__ void check_index(int64 position, int64 index, int axis, const char* name,
+                                            int64 length, Site site) {
+  if (uint64(position) >= uint64(length)) refuse_index(index, axis, name, length, site);
+}
+
+#endif
+
 /// Strides that are constant, as a dense array's last one is, cost nothing once this is inlined.
 template <class T, int Rank>
 struct Array {
@@ -43,10 +75,7 @@ struct Array {
 
   __device__ __forceinline__ int64 offset(int axis, int64 index, Site site) const {
     const int64 position = index < 0 ? index + shape[axis] : index;
-    if (checks_indices && uint64(position) >= uint64(shape[axis])) {
-      raise("IndexError: index %lld is out of bounds for axis %lld of %s, whose length is %lld",
-            {index, axis, name, shape[axis]}, site);
-    }
+    if (checks_indices) check_index(position, index, axis, name, shape[axis], site);
     return position * strides[axis];
   }
 

@@ -39,11 +39,12 @@ void call(Warp& warp, const Op& op, Mask lanes) {
   for (const unsigned lane : LanesOf{lanes}) {
     const U64 address = registers.get<U64>(op.in[0], lane);
     const U64 index = function_index(address);
-    if (index >= program.routines.size() || !program.routines[index] || index == program.kernel) {
+    const auto found = program.routines.find(static_cast<U32>(index));
+    if (found == program.routines.end() || found->first != index || index == program.kernel) {
       warp.trap(op, lane, Status::invalid_pc,
                 format("a call to {:#x}, which is not a device function of this module", address));
     }
-    const Routine& callee = *program.routines[index];
+    const Routine& callee = found->second;
     CallStack& stack = warp.stack(lane);
     if (!stack.push(callee, program.call_sites[op.immediate], op, registers, lane)) {
       warp.trap(op, lane, Status::hardware_stack_error,

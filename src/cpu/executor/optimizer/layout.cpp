@@ -138,8 +138,8 @@ void lay_out(Program& program) {
   settle_entries(layout, presets.specials, own_slot);
   settle_entries(layout, presets.block_specials, own_slot);
   settle_entries(layout, presets.tracked, own_slot);
-  for (std::optional<Routine>& routine : program.routines) {
-    if (routine) settle_entries(layout, routine->registers, own_slot);
+  for (auto& [index, routine] : program.routines) {
+    settle_entries(layout, routine.registers, own_slot);
   }
 }
 

@@ -12,9 +12,7 @@ void for_each_target(Program& program, auto visit) {
   for (std::vector<U32>& table : program.jump_tables) {
     for (U32& target : table) visit(target);
   }
-  for (std::optional<Routine>& routine : program.routines) {
-    if (routine) visit(routine->entry);
-  }
+  for (auto& [index, routine] : program.routines) visit(routine.entry);
 }
 
 std::vector<bool> find_block_starts(Program& program) {

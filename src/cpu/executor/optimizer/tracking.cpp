@@ -65,9 +65,9 @@ class Shapes {
  private:
   // A recursive call saves and restores these lane by lane.
   void exclude_saved_registers(Program& program, const Usage& usage) {
-    for (U32 index = 0; index < program.routines.size(); ++index) {
-      if (!program.routines[index] || index == program.kernel) continue;
-      for (const auto [slot, width] : program.routines[index]->registers) {
+    for (const auto& [index, routine] : program.routines) {
+      if (index == program.kernel) continue;
+      for (const auto [slot, width] : routine.registers) {
         if (usage.of[slot].is_scratch || is_constant(info(program, slot))) continue;
         widen(slot, Shape::varying);
       }
