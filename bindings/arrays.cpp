@@ -8,6 +8,7 @@
 #include "array/geometry.hpp"
 #include "compat/allocation.hpp"
 #include "cukiln/stream.hpp"
+#include "devices.hpp"
 #include "dlpack.hpp"
 #include "driver/api.hpp"
 #include "graphs.hpp"
@@ -63,6 +64,8 @@ void upload(const PyArray& self, nb::handle values, bool wait) {
   }
   require_same_form("upload", self, host);
   const detail::ArrayView view = view_ndarray(host);
+  // The driver does not promise to have read a converted copy before it is dropped.
+  wait |= !host.is(values) && host.attr("base").is_none();
   without_gil([&] { self.array.upload(view, Wait{wait}); });
   keep_if_recording(host);
 }
@@ -101,6 +104,33 @@ PyArray copy_to_device(nb::handle values, nb::handle dtype) {
   const detail::ArrayView view = view_ndarray(host);
   without_gil([&] { copy.array.upload(view, Wait::yes); });
   return copy;
+}
+
+nb::object move_to(nb::pointer_and_handle<PyArray> self, nb::handle where, nb::handle on) {
+  const Array& array = self.p->array;
+  const Device target = as_device(where);
+  const std::optional<Stream> stream = to_stream(on);
+  if (stream && stream->device() != target && stream->device() != array.device()) {
+    fail<ArgumentError>(
+        "to_device: the copy is from {} to {}, but the stream is on {}. Give a stream of either "
+        "end, or none.",
+        array.device().id(), target.id(), stream->device().id());
+  }
+  if (array.view().place == detail::place_of(target)) return nb::borrow(self.h);
+  return nb::cast(self.p->kin(without_gil([&] {
+    std::optional<Use> use;
+    if (stream) use.emplace(*stream);
+    return array.to_device(target);
+  })));
+}
+
+nb::object as_array_on(nb::handle values, nb::handle dtype, nb::handle where) {
+  if (where.is_none()) return as_array(values, dtype);
+  const nb::object array = [&] {
+    const Use there(as_device(where));
+    return as_array(values, dtype);
+  }();
+  return move_to({nb::inst_ptr<PyArray>(array), array}, where, nb::none());
 }
 
 nb::object adopt(const Borrowed& borrowed) {
@@ -185,21 +215,23 @@ nb::object export_dlpack(const PyArray& self, std::optional<std::intptr_t> strea
   const bool moves = dl_device && !nb::cast(*dl_device).equal(dlpack_device(self.array));
   const bool to_host = moves ? dl_device->first == static_cast<int>(dlpack::DeviceType::cpu)
                              : !self.array.device().is_gpu();
-  if (moves || copy == true) {
+  if (stream && *stream < -1) throw nb::value_error("a stream is -1, 1, 2 or a handle");
+  if (moves || (copy == true && to_host)) {
     if (copy == false || !to_host) {
       throw nb::buffer_error("an Array is shared where it is, or copied to the host");
     }
     const nb::object host = from_dlpack(to_numpy(self));
     return to_dlpack(nb::cast<const PyArray&>(host).array, versioned, true);
   }
-  nb::object capsule = to_dlpack(self.array, versioned, false);
+  const Array array = copy == true ? self.array.copy() : self.array;
+  nb::object capsule = to_dlpack(array, versioned, copy == true);
   // The protocol's -1 asks for no ordering, and None means the legacy stream.
   if (stream == -1) {
-    detail::lose_track_of(self.array);
+    detail::lose_track_of(array);
   } else {
     const auto consumer =
         to_host ? std::nullopt : std::optional<std::uintptr_t>(stream.value_or(0));
-    without_gil([&] { detail::lend_array(self.array, consumer); });
+    without_gil([&] { detail::lend_array(array, consumer); });
   }
   return capsule;
 }
@@ -216,7 +248,8 @@ nb::dict cuda_array_interface(const PyArray& self) {
   interface["shape"] = to_tuple(self.array.shape());
   interface["typestr"] = dtype.attr("str");
   interface["descr"] = dtype.attr("descr");
-  interface["data"] = nb::make_tuple(self.array.view().address, self.array.view().read_only);
+  const detail::ArrayView& view = self.array.view();
+  interface["data"] = nb::make_tuple(view.count != 0 ? view.address : 0, view.read_only);
   interface["strides"] = nb::none();
   if (!self.array.is_contiguous()) interface["strides"] = to_tuple(self.array.strides());
   interface["stream"] = driver::legacy_stream;
@@ -247,6 +280,9 @@ void bind_array_class(nb::module_& module) {
           "address", [](const PyArray& self) { return self.array.pointer().address; },
           "Where it starts on its device. The number does not keep it alive.")
       .def("numpy", &to_numpy, "A copy on the host, after all the work queued on the array.")
+      .def("to_device", &move_to, nb::arg(), nb::kw_only(), "stream"_a = nb::none(),
+           "This array if it is on that device, and otherwise a contiguous copy there. A stream of "
+           "either device stands in for that one's current stream.")
       .def("upload", &upload, "values"_a, nb::kw_only(), "wait"_a = true,
            "Fills the array. With wait=False, a copy from pinned memory runs in the background.")
       .def("download", &download, "out"_a, nb::kw_only(), "wait"_a = true,
@@ -364,8 +400,11 @@ void bind_arrays(nb::module_& module) {
   module.def(
       "zeros", [](nb::handle shape, nb::handle dtype) { return allocate(zeros, shape, dtype); },
       "shape"_a, "dtype"_a = nb::none(), "An array of zeros on the current device.");
-  module.def("asarray", &as_array, "values"_a, "dtype"_a = nb::none(),
-             "Copies host values to the current device. What is already on a device is shared.");
+  module.def(
+      "asarray", &as_array_on, "values"_a, "dtype"_a = nb::none(), nb::kw_only(),
+      "device"_a = nb::none(),
+      "Copies host values to `device`, or else the current one. What is on a device is shared, "
+      "unless `device` is another.");
   module.def("from_dlpack", &from_dlpack, "array"_a,
              "An Array that shares another library's memory.");
   module.def("pinned_empty", &pinned_empty, "shape"_a, "dtype"_a = nb::none(),

@@ -94,8 +94,9 @@ nb::object make_capsule(const Array& array, TypeCode code, std::uint64_t flags) 
   auto held = std::make_unique<Export<Managed>>(Export<Managed>{array, element_strides(array)});
   const detail::Place place = array.view().place;
   Managed& managed = held->managed;
-  managed.tensor = {.data = place >= 0 ? reinterpret_cast<void*>(array.view().address)
-                                       : detail::host_address(array),
+  void* const data =
+      place >= 0 ? reinterpret_cast<void*>(array.view().address) : detail::host_address(array);
+  managed.tensor = {.data = array.size() != 0 ? data : nullptr,
                     .device_type = place >= 0 ? DeviceType::cuda : DeviceType::cpu,
                     .device_id = std::max(place, 0),
                     .ndim = static_cast<std::int32_t>(held->strides.size()),

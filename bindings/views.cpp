@@ -22,6 +22,17 @@ T required(const nb::dict& interface, const char* key) {
   fail<ArgumentError>("its __cuda_array_interface__ has no valid \"{}\"", key);
 }
 
+/// NumPy reads "descr", in which a record's fields may have padding between them.
+nb::object described_dtype(const nb::dict& interface) {
+  nb::object plain = as_numpy_dtype(required<nb::str>(interface, "typestr"));
+  const nb::object fields = entry(interface, "descr");
+  if (fields.is_none() || nb::cast<char>(plain.attr("kind")) != 'V') return plain;
+  const nb::object full = nb::module_::import_("numpy.lib.format").attr("descr_to_dtype")(fields);
+  const bool is_a_record =
+      !full.attr("names").is_none() && nb::len(nb::getattr(full, "names")) != 0;
+  return is_a_record && full.attr("itemsize").equal(plain.attr("itemsize")) ? full : plain;
+}
+
 detail::Place place_of_memory(const detail::ArrayView& view) {
   if (view.count == 0) return detail::place_of(device());  // The address is null.
   if (const auto place = detail::find_place_of(view.address)) return *place;
@@ -51,13 +62,14 @@ std::optional<Borrowed> borrow_cuda_array(nb::handle object) {
   // A type string cannot spell bfloat16, but the array's own dtype can.
   array.numpy_dtype = nb::getattr(object, "dtype", nb::none());
   if (!is_numpy_dtype(array.numpy_dtype)) {
-    array.numpy_dtype = as_numpy_dtype(required<nb::str>(interface, "typestr"));
+    array.numpy_dtype = described_dtype(interface);
   }
   detail::ArrayView& view = array.view;
   view.dtype = to_dtype(array.numpy_dtype);
   std::tie(view.address, view.read_only) =
       required<std::pair<std::uint64_t, bool>>(interface, "data");
 
+  detail::byte_count(array.shape, view.dtype);
   const bool has_strides = !entry(interface, "strides").is_none();
   if (has_strides) array.strides = required<Extents>(interface, "strides");
   if (has_strides && array.strides.size() != array.shape.size()) {
@@ -68,6 +80,9 @@ std::optional<Borrowed> borrow_cuda_array(nb::handle object) {
   view.place = place_of_memory(view);
   if (!entry(interface, "stream").is_none()) {
     view.stream = required<std::uintptr_t>(interface, "stream");
+    if (view.stream == 0) {
+      throw ArgumentError("its __cuda_array_interface__ gives the stream 0, which is ambiguous");
+    }
   }
   return array;
 }

@@ -1,12 +1,11 @@
 #include "compiler/jit_link_pass.hpp"
 
-#include <charconv>
 #include <deque>
 
 #include "compiler/exit_gate.hpp"
 #include "compiler/library_calls.hpp"
 #include "cukiln/error.hpp"
-#include "ptx/lexer.hpp"
+#include "ptx/version.hpp"
 #include "support/encoding.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
@@ -30,20 +29,6 @@ JitLink::Input input_type(Format format) {
 /// CUDA 13.N has PTX 9.N, and 12.N has 8.N, but 12.6 did not raise it.
 toolkit::Version newest_ptx(toolkit::Version cuda) {
   return {cuda.major - 4, cuda.minor - (cuda.major == 12 && cuda.minor >= 6 ? 1 : 0)};
-}
-
-/// The linker refuses a later version than its own on sight. That is what libNVVM gives wherever
-/// PyTorch has pinned nvJitLink. An instruction that is too new is still refused.
-std::string with_version_at_most(std::string text, toolkit::Version newest) {
-  ptx::Lexer lexer(text);
-  if (!lexer.accept(".version")) return text;
-  const std::string_view number = lexer.peek().text;
-  const std::string_view minor = number.substr(number.find('.') + 1);
-  toolkit::Version given;
-  std::from_chars(number.data(), number.data() + number.size(), given.major);
-  std::from_chars(minor.data(), minor.data() + minor.size(), given.minor);
-  if (given > newest) text.replace(number.data() - text.data(), number.size(), newest.text());
-  return text;
 }
 
 std::string_view between(std::string_view line, std::string_view before, std::size_t end) {
@@ -94,8 +79,10 @@ class Session {
   void add(const Object& object) {
     std::string_view bytes = object.bytes;
     if (object.format == Format::ptx) {
+      // libNVVM gives a later version wherever PyTorch has pinned nvJitLink.
+      const toolkit::Version newest = newest_ptx(api_.version);
       const std::string& text =
-          texts_.emplace_back(with_version_at_most(object.bytes, newest_ptx(api_.version)));
+          texts_.emplace_back(ptx::with_version_at_most(object.bytes, newest.major, newest.minor));
       bytes = {text.c_str(), text.size() + 1};
     }
     hold_exit_for_compiles();
