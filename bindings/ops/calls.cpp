@@ -47,6 +47,9 @@ nb::list call_on_arrays(const PyOp& self, const nb::sequence& given, handle attr
     held.push_back(is_on_host ? nb::borrow(input) : as_array(input));
     if (peer == nullptr) peer = find_array(held.back().ptr());
   }
+  std::optional<operators::OwnStream> own;
+  std::optional<Use> use;
+  if (peer == nullptr) use.emplace(own.emplace(device()).stream);
   std::vector<Array> inputs;
   for (const nb::object& input : held)
     inputs.push_back(find_array(as_array_beside(peer, input).ptr())->array);
@@ -116,6 +119,20 @@ nb::object new_tensor(const operators::TensorType& type, handle object, const Te
   return object.attr("new_empty")(to_tuple(type.shape), "dtype"_a = dtype);
 }
 
+/// A slice may start where a kernel's `float4*` cannot.
+bool is_askew(const Op& op, std::span<const Tensor> inputs, std::size_t index) {
+  constexpr std::uint64_t as_allocated = 256;
+  const Tensor& input = inputs[index];
+  if (input.address % as_allocated == 0 || input.place == detail::on_host) return false;
+  std::vector<DType> dtypes;
+  for (const Tensor& tensor : inputs) dtypes.push_back(tensor.type.dtype);
+  const DType variable = operators::typing(op, dtypes).variable;
+  return without_gil([&] {
+    const Device device = detail::device_at(input.place);
+    return input.address % operators::alignment(op, variable, device, index) != 0;
+  });
+}
+
 std::string device_of(handle tensor) {
   const nb::object device = tensor.attr("device");
   return nb::str(handle(device)).c_str();
@@ -139,10 +156,17 @@ nb::list call_on_tensors(const PyOp& self, const nb::sequence& given, handle att
       inputs.back() = tensors.read(tensor);
     }
     if (inputs.back().place != inputs[0].place) {
-      fail<ArgumentError>("{}: {} is on {}, but {} is on {}.", op.name(), input_name(op, 0),
-                          device_of(held[0]), input_name(op, held.size() - 1), device_of(tensor));
+      fail<ArgumentError>("{}: {} is on {}, but {} is on {}. Move them to one device.", op.name(),
+                          input_name(op, 0), device_of(held[0]), input_name(op, held.size() - 1),
+                          device_of(tensor));
     }
     types.push_back(inputs.back().type);
+  }
+
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_askew(op, inputs, i)) continue;
+    held[i] = held[i].attr("clone")();
+    inputs[i] = tensors.read(held[i]);
   }
 
   nb::list results;

@@ -7,6 +7,7 @@
 
 #include "ops/node.hpp"
 #include "ops/op_state.hpp"
+#include "widening.hpp"
 
 namespace cukiln::ort {
 namespace {
@@ -115,7 +116,8 @@ void infer_outputs(Api api, const InferenceContext* context, std::size_t most_ou
     dtypes.push_back(read_dtype(api, info, "input", i));
     inputs.push_back(read_extents(api, info));
   }
-  const operators::Typing typing = operators::typing(node.op(), dtypes);
+  const std::vector<DType> wanted = before_widening(node.op(), dtypes);
+  const operators::Typing typing = operators::typing(node.op(), wanted);
 
   // An input of unknown rank is shown as a scalar, so only its rule can tell the two apart. A dtype
   // cannot be given without a shape, and the optimiser would fold a wrong guess into the results.
@@ -137,7 +139,8 @@ void infer_outputs(Api api, const InferenceContext* context, std::size_t most_ou
       // A run refuses a negative extent.
       extents.push_back(values[step].number.value_or(0) < 0 ? new_symbol() : values[step]);
     }
-    write_output(api, context, i, typing.outputs[i], extents);
+    const bool is_wide = wanted != dtypes && typing.outputs[i] == float16;
+    write_output(api, context, i, is_wide ? dtype_of<float>() : typing.outputs[i], extents);
   }
 }
 

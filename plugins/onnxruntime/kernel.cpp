@@ -1,6 +1,9 @@
 #include "kernel.hpp"
 
+#include <forward_list>
+
 #include "runtime/embedding.hpp"
+#include "widening.hpp"
 
 namespace cukiln::ort {
 namespace {
@@ -78,22 +81,6 @@ std::vector<DType> node_dtypes(Api api, const KernelInfo* info, CountSlot count_
   return found;
 }
 
-/// Gives `T`. ONNX Runtime allocates outputs of the graph's dtypes, so those must be the kernel's.
-DType check_dtypes(Api api, const KernelInfo* info, const Op& op) {
-  const auto inputs = node_dtypes(api, info, slot::node_input_count, slot::node_input_type, "input",
-                                  op, op.inputs());
-  const auto outputs = node_dtypes(api, info, slot::node_output_count, slot::node_output_type,
-                                   "output", op, op.outputs());
-  const operators::Typing typing = operators::typing(op, inputs);
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i] != typing.outputs[i]) {
-      fail<ArgumentError>("{}: the output `{}` is {}, but the model declares {}", op.name(),
-                          op.outputs()[i], typing.outputs[i].name(), outputs[i].name());
-    }
-  }
-  return typing.variable;
-}
-
 /// The provider's GPU is the one that it allocates on.
 Device providers_gpu(Api api, const KernelInfo* info) {
   const auto allocator =
@@ -110,18 +97,40 @@ NodeKernel::NodeKernel(Api api, const KernelInfo* info, Provider provider)
       provider_(provider),
       node_(read_node(api, info)),
       device_(provider == Provider::cuda ? providers_gpu(api, info) : device()) {
-  operators::prepare(node_.op(), check_dtypes(api, info, node_.op()), device_);
+  const Op& op = node_.op();
+  const auto inputs = node_dtypes(api, info, slot::node_input_count, slot::node_input_type, "input",
+                                  op, op.inputs());
+  const auto outputs = node_dtypes(api, info, slot::node_output_count, slot::node_output_type,
+                                   "output", op, op.outputs());
+  input_dtypes_ = provider == Provider::cpu ? before_widening(op, inputs) : inputs;
+  is_widened_ = input_dtypes_ != inputs;
+  const operators::Typing typing = operators::typing(op, input_dtypes_);
+  // ONNX Runtime allocates outputs of the graph's dtypes, so those must be the kernel's.
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i] != graphs_dtype(typing.outputs[i])) {
+      fail<ArgumentError>("{}: the output `{}` is {}, but the model declares {}", op.name(),
+                          op.outputs()[i], typing.outputs[i].name(), outputs[i].name());
+    }
+  }
+  operators::prepare(op, typing.variable, device_);
+}
+
+DType NodeKernel::graphs_dtype(DType own) const {
+  return is_widened_ && own == float16 ? dtype_of<float>() : own;
 }
 
 void NodeKernel::run(KernelContext* context) const {
   std::vector<TensorType> types;
   std::vector<Tensor> inputs;
+  std::forward_list<Narrowed> narrow_inputs, narrow_outputs;
   for (std::size_t i = 0; i < node_.op().inputs().size(); ++i) {
     const auto* value = api_.get<const Value*>(slot::input, context, i);
     const auto info =
         api_.own(api_.get<TensorInfo*>(slot::value_info, value), slot::release_tensor_info);
-    types.push_back({read_dtype(api_, info.get(), "input", i), read_shape(api_, info.get())});
-    inputs.push_back(tensor(value, types.back()));
+    Tensor& input = inputs.emplace_back(
+        tensor(value, {read_dtype(api_, info.get(), "input", i), read_shape(api_, info.get())}));
+    if (is_widened(input.type.dtype, input_dtypes_[i])) narrow_inputs.emplace_front(input).read();
+    types.push_back(input.type);
   }
 
   std::vector<Tensor> outputs;
@@ -129,12 +138,14 @@ void NodeKernel::run(KernelContext* context) const {
     const auto* value = api_.get<Value*>(slot::output, context, outputs.size(), type.shape.data(),
                                          type.shape.size());
     outputs.push_back(tensor(value, type));
+    if (graphs_dtype(type.dtype) != type.dtype) narrow_outputs.emplace_front(outputs.back());
   }
 
   // A null handle is the device's default stream.
   const void* stream =
       provider_ == Provider::cuda ? api_.get<void*>(slot::stream, context) : nullptr;
   node_.run(inputs, outputs, Stream::borrow(reinterpret_cast<std::uintptr_t>(stream), device_));
+  for (const Narrowed& output : narrow_outputs) output.write();
 }
 
 Tensor NodeKernel::tensor(const Value* value, TensorType type) const {

@@ -19,12 +19,15 @@ class NodeKernel {
   Api api() const { return api_; }
 
  private:
+  DType graphs_dtype(DType own) const;
   operators::Tensor tensor(const Value* value, operators::TensorType type) const;
 
   Api api_;
   Provider provider_;
   operators::Node node_;
   Device device_;
+  std::vector<DType> input_dtypes_;  ///< As the operator takes them.
+  bool is_widened_ = false;
 };
 
 }  // namespace cukiln::ort

@@ -20,6 +20,8 @@ def gelu(x: Any, bias: Any = None, approximate: Literal["none", "tanh"] = "none"
     # Going round Op.__call__ saves a frame, which counts in a race with an engine's own GELU.
     if bias is None:
         return _op._call(_GELU[approximate], (x,), {})[0]
+    if isinstance(bias, str):
+        raise ArgumentError(f"gelu: the second argument is the bias. Write approximate={bias!r}.")
     return _op._call(_BIAS_GELU[approximate], (x, bias), {})[0]
 
 

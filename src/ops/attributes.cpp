@@ -29,8 +29,8 @@ std::optional<Number> parse_number(std::string_view text) {
                                  std::string_view name) {
   std::vector<std::string_view> names;
   for (const Attribute& attribute : declared) names.push_back(attribute.name);
-  fail<ArgumentError>("{} has no attribute {:.80?}. It has {}.", op, name,
-                      names.empty() ? "none" : join(names, ", "));
+  fail<ArgumentError>("{} has no attribute {:.80?}. It has {}, and takes inputs by position.", op,
+                      name, names.empty() ? "none" : join(names, ", "));
 }
 
 }  // namespace

@@ -76,6 +76,10 @@ std::string write_source(const ElementwiseDefinition& given, const std::string& 
                             given.name, given.preamble);
   std::string statements;
   for (const Output& output : outputs) {
+    if (contains(output.expression, "//")) {
+      fail<ArgumentError>("{}: the {} has //, which in C++ starts a comment. To divide, write /.",
+                          given.name, output.origin);
+    }
     text +=
         format(function_pattern, arg("output", output.name),
                arg("parameters", join(of_function, ", ")), arg("factor", output.factor),

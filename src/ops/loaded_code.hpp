@@ -25,6 +25,7 @@ class LoadedCode {
   /// `schema` must outlive it. Throws CompileError if the device cannot take the code.
   LoadedCode(const Schema& schema, const Code& code, Device device);
 
+  std::uint32_t alignment(std::size_t input) const { return alignments_.at(input); }
   void launch(const Call& call) const;
 
  private:
@@ -35,6 +36,7 @@ class LoadedCode {
   const Schema& schema_;
   Kernel kernel_;
   std::int64_t walk_threads_;
+  std::vector<std::uint32_t> alignments_;
   std::vector<std::optional<Schema::Meaning>> parameters_;  ///< None for the walk.
 };
 

@@ -27,6 +27,26 @@ Op shared_op(std::string_view definition) {
   return op;
 }
 
+struct SpareStreams {
+  std::mutex mutex;
+  std::vector<Stream> all;
+};
+
+SpareStreams& spare_streams() {
+  static auto& spare = *new SpareStreams;
+  return spare;
+}
+
+Stream take_stream(Device device) {
+  auto& [mutex, all] = spare_streams();
+  const std::lock_guard lock(mutex);
+  const auto found = std::ranges::find(all, device, &Stream::device);
+  if (found == all.end()) return Stream(device);
+  Stream stream = std::move(*found);
+  all.erase(found);
+  return stream;
+}
+
 bool is_contiguous(const Tensor& tensor) {
   if (tensor.strides.empty()) return true;
   detail::ArrayView view;
@@ -42,8 +62,8 @@ void require_usable(const Op& op, const std::string& name, const Tensor& tensor,
   };
   const bool is_on_host = tensor.place == detail::on_host;
   if (!is_on_host && tensor.place != detail::place_of(device)) {
-    refuse(format("is on {}, but the operator runs on {}", detail::place_name(tensor.place),
-                  device.id()));
+    refuse(format("is on {0}, but the operator runs on {1}. Copy it to {1}",
+                  detail::place_name(tensor.place), device.id()));
   }
   if (tensor.address == 0 && detail::volume(tensor.type.shape) != 0) refuse("has no memory");
   if (is_contiguous(tensor)) return;
@@ -53,6 +73,16 @@ void require_usable(const Op& op, const std::string& name, const Tensor& tensor,
 }
 
 }  // namespace
+
+OwnStream::OwnStream(Device device)
+    : stream(take_stream(device)), exceptions_(std::uncaught_exceptions()) {}
+
+OwnStream::~OwnStream() {
+  if (std::uncaught_exceptions() != exceptions_) return;  // It may still be busy.
+  auto& [mutex, all] = spare_streams();
+  const std::lock_guard lock(mutex);
+  all.push_back(stream);
+}
 
 Node::Node(Op op, const Attributes& given)
     : op_(std::move(op)), values_(complete(op_.name(), op_.attributes(), given)) {}
@@ -107,9 +137,12 @@ void Node::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
     }
     require_usable(op_, schema.output_names[i], outputs[i], false, device);
   }
-  op_.state()
-      ->on(device, measures.variable)
-      .launch({inputs, outputs, values_, measures, device, stream});
+  const LoadedCode& code = op_.state()->on(device, measures.variable);
+  const auto is_on_host = [](const Tensor& tensor) { return tensor.place == detail::on_host; };
+  std::optional<OwnStream> own;
+  if (std::ranges::all_of(inputs, is_on_host) && std::ranges::all_of(outputs, is_on_host))
+    own.emplace(device);
+  code.launch({inputs, outputs, values_, measures, device, own ? own->stream : stream});
 }
 
 Typing typing(const Op& op, std::span<const DType> inputs) {
@@ -134,6 +167,10 @@ ShapeProgram shape_program(const Op& op, std::span<const int> input_ranks) {
 }
 
 bool is_elementwise(const Op& op) { return op.state()->schema.broadcasts; }
+
+std::uint32_t alignment(const Op& op, DType variable, Device device, std::size_t input) {
+  return op.state()->on(device, variable).alignment(input);
+}
 
 void prepare(const Op& op, DType variable, Device device) { op.state()->on(device, variable); }
 

@@ -38,13 +38,27 @@ class CUKILN_API Node {
   TensorTypes output_types(std::span<const TensorType> inputs) const;
 
   /// Checks every dtype and shape, and queues the kernel on the stream, whose device runs it. If
-  /// any tensor is in host memory, it also waits for the result.
+  /// any tensor is in host memory, it also waits for the result; if all are, on an OwnStream.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
            const Stream& stream) const;
 
  private:
   Op op_;
   std::vector<Attribute::Value> values_;
+};
+
+/// A stream that no other thread uses meanwhile, for a call on host memory. On a shared one, a
+/// kernel's fault would go to whichever thread waited first, and its own caller would get garbage.
+class CUKILN_API OwnStream {
+ public:
+  explicit OwnStream(Device device);
+  OwnStream(const OwnStream&) = delete;
+  ~OwnStream();
+
+  const Stream stream;
+
+ private:
+  int exceptions_;
 };
 
 CUKILN_API Typing typing(const Op& op, std::span<const DType> inputs);
@@ -56,6 +70,9 @@ CUKILN_API ShapeProgram shape_program(const Op& op, std::span<const int> input_r
 
 /// If so, its inputs are broadcast, and need not be contiguous.
 CUKILN_API bool is_elementwise(const Op& op);
+
+/// What the kernel's parameter needs an input's address to be a multiple of.
+CUKILN_API std::uint32_t alignment(const Op& op, DType variable, Device device, std::size_t input);
 
 /// Compiles and loads the kernel for `T`, so that no run has to.
 CUKILN_API void prepare(const Op& op, DType variable, Device device);

@@ -24,16 +24,16 @@ Device device_of(const Op& op, const std::vector<Array>& inputs) {
           op.inputs()[i]);
     }
     if (inputs[i].device() == inputs[0].device()) continue;
-    fail<ArgumentError>("{}: {} is on {}, but {} is on {}.", op.name(), op.inputs()[0],
-                        inputs[0].device().id(), op.inputs()[i], inputs[i].device().id());
+    fail<ArgumentError>(
+        "{}: {} is on {}, but {} is on {}. Bring them to one device with to_device.", op.name(),
+        op.inputs()[0], inputs[0].device().id(), op.inputs()[i], inputs[i].device().id());
   }
   return inputs[0].device();
 }
 
 bool can_be_walked(const Array& array) {
   const std::int64_t size = array.dtype().size;
-  return array.pointer().address % size == 0 &&
-         std::ranges::all_of(array.strides(),
+  return std::ranges::all_of(array.strides(),
                              [&](std::int64_t bytes) { return bytes % size == 0; });
 }
 
@@ -65,15 +65,17 @@ std::vector<Array> Op::operator()(const std::vector<Array>& inputs,
 
   const Device device = device_of(*this, inputs);
   const Use use(device);
+  const operators::LoadedCode& code = state_->on(device, measures.variable);
   std::vector<Array> copies, outputs;
   std::vector<Tensor> read, written;
   for (const Array& input : inputs) {
-    const bool suits = input.is_contiguous() || (schema.broadcasts && can_be_walked(input));
+    const bool suits = (input.is_contiguous() || (schema.broadcasts && can_be_walked(input))) &&
+                       input.pointer().address % code.alignment(read.size()) == 0;
     read.push_back(tensor_of(suits ? input : copies.emplace_back(input.copy())));
   }
   for (const auto& [dtype, shape] : measures.outputs)
     written.push_back(tensor_of(outputs.emplace_back(empty(shape, dtype))));
-  state_->on(device, measures.variable).launch({read, written, values, measures, device, {}});
+  code.launch({read, written, values, measures, device, {}});
   return outputs;
 }
 

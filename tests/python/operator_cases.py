@@ -48,7 +48,7 @@ def make_histogram():
         grid="ceil_div(n, 64)",
         block=64,
         shared_bytes="4 * bins",
-        zeroed=["totals"],
+        zeroed=["totals", "seen"],
     )
 
 
@@ -63,3 +63,9 @@ def make_blend(**changes):
             **changes,
         },
     )
+
+
+def make_vector_copy():
+    source = "__global__ void copy(const float4* x, float4* y) { y[blockIdx.x] = x[blockIdx.x]; }"
+    shape = "T[4 * n]"
+    return cukiln.Op("copy", source, inputs={"x": shape}, outputs={"y": shape}, grid="n", block=1)

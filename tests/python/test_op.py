@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cukiln
-from operator_cases import GATE_SOURCE, make_gate, make_histogram
+from operator_cases import GATE_SOURCE, make_gate, make_histogram, make_vector_copy
 
 GATE = make_gate(dtypes=["float32", "float64", "float16", "bfloat16"])
 HISTOGRAM = make_histogram()
@@ -108,6 +108,32 @@ def test_a_fault_names_the_users_line():
     op = make_gate(scalars={"n": "y.size + 1"})
     with pytest.raises(cukiln.KernelFault, match=r"gate\.cu:7.*past the end of `x`"):
         op(X)
+
+
+@pytest.mark.cpu_only
+def test_a_fault_goes_to_the_thread_that_caused_it():
+    def outcome(bad):
+        try:
+            return HISTOGRAM(np.int32([10**6 * bad]), np.float32([2]), bins=1)[0].item()
+        except cukiln.KernelFault:
+            return "fault"
+
+    def many(bad):
+        with cukiln.device("cpu"):
+            return {outcome(bad) for _ in range(200)}
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(many, [False, True])) == [{2}, {"fault"}]
+
+
+def test_an_empty_grid_may_not_leave_an_output_unwritten():
+    with pytest.raises(cukiln.LaunchError, match="the grid is empty.*nothing would write y"):
+        make_gate(grid="n // 1024", block=1024)(X)
+
+
+def test_a_slice_is_aligned_for_the_kernels_pointer():
+    x = np.arange(9, dtype="float32")
+    assert make_vector_copy()(cukiln.asarray(x)[1:]).numpy().tolist() == x[1:].tolist()
 
 
 def test_the_kernel_may_be_named_with_further_template_arguments():
@@ -207,7 +233,7 @@ IDS, WEIGHTS = np.zeros(4, "int32"), np.ones(4, "float32")
             lambda: GATE(X.astype("int32")),
             "gate: x must be float32, float64, float16 or bfloat16, but is int32.",
         ),
-        (lambda: GATE(X, gian=1), 'gate has no attribute "gian". It has gain.'),
+        (lambda: GATE(X, gian=1), 'no attribute "gian". It has gain, and takes inputs by'),
         (lambda: GATE(X, gain="2"), "gain must be a bool, an int or a float, but got str."),
         (lambda: GATE(X, gain=1e300), "(float gain): expected"),
         (lambda: HISTOGRAM(IDS, WEIGHTS), "the attribute bins (int) is missing"),
@@ -288,7 +314,10 @@ def test_a_bad_definition_names_its_cause(changes, message):
         ("const float* x, float* y, float2 gain", "is neither a pointer nor a plain number"),
         ("const float* x, float* y, int* n", "is a pointer, but that name is a number's"),
         ("float x, float* y", "must be a pointer"),
-        ("const float* x, float* y, signed char n", "expected an integer from -128 to 127, got 300"),
+        (
+            "const float* x, float* y, signed char n",
+            "expected an integer from -128 to 127, got 300",
+        ),
         ("const float* x", "the kernel has no parameter y"),
     ],
 )

@@ -109,6 +109,7 @@ def test_the_backward_operator_takes_only_what_the_derivatives_name():
         ({"derivatives": {"c": "1"}}, 'a derivative by "c", but the inputs are a, b.'),
         ({"inputs": ["a", "b) { evil("]}, "is not a name"),
         ({"inputs": ["a", "b", "result"]}, "the name result is given to two things"),
+        ({"derivatives": {"a": "b // 2"}}, "the derivative by a has //, which in C++ starts"),
         ({"inputs": "ab"}, "inputs must be a list"),
     ],
 )
@@ -163,6 +164,8 @@ def test_gelu_refuses_what_it_cannot_take():
     x = np.ones((2, 3), "float32")
     with pytest.raises(cukiln.ArgumentError, match="but got 'erf'"):
         cukiln.ops.gelu(x, approximate="erf")
+    with pytest.raises(cukiln.ArgumentError, match="Write approximate='tanh'"):
+        cukiln.ops.gelu(x, "tanh")
     with pytest.raises(cukiln.ArgumentError, match="bias must be float32, as x is, but is float64"):
         cukiln.ops.gelu(x, np.ones(3))
     with pytest.raises(cukiln.ArgumentError, match=r"\(2, 3\) and \(2,\) cannot be broadcast"):

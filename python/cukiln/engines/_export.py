@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ _Axes = Mapping[str, Mapping[int, str] | Sequence[int]]
 
 # The one that PyTorch's exporter is written for. Every TensorRT 10 reads it.
 _OPSET = 18
+# The exporter, and what quietens it, change the whole process's state.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 def export_onnx(
@@ -41,7 +44,10 @@ def flatten(model: Any, args: Any) -> FlatModel:
     return FlatModel(model, args)
 
 
-def export_flat(model: FlatModel, path: str | PathLike[str], dynamic_axes: _Axes | None) -> None:
+def export_flat(
+    model: FlatModel, path: str | PathLike[str], dynamic_axes: _Axes | None
+) -> set[str]:
+    """Gives the dtypes that occur in the graph."""
     import torch
 
     from cukiln.engines import _capture, _onnx_file
@@ -69,6 +75,7 @@ def export_flat(model: FlatModel, path: str | PathLike[str], dynamic_axes: _Axes
         _onnx_file.name_dimensions(graph, chosen)
         # The graph refers to the weights' own memory, which leaving evaluation mode may change.
         _onnx_file.write(graph, target)
+    return _onnx_file.dtypes(graph)
 
 
 def _chosen_axes(
@@ -119,11 +126,11 @@ def _raise_own_cause(error: BaseException) -> None:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """The exporter warns of its own deprecations, and logs each error that it also raises."""
-    disabled = logging.root.manager.disable
-    logging.disable()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+    with _ONE_AT_A_TIME, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        disabled = logging.root.manager.disable
+        logging.disable()
+        try:
             yield
-    finally:
-        logging.disable(disabled)
+        finally:
+            logging.disable(disabled)

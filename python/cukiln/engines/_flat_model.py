@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -70,21 +71,47 @@ class FlatModel(torch.nn.Module):  # type: ignore[misc]
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
-        modes = [(module, module.training) for module in self.modules()]
-        was_training = getattr(self.model, "training", False)
+        roots = _modules_of(self.model)
+        was_training = [root.training for root in roots]
+        modes = [(module, module.training) for root in roots for module in root.modules()]
+        self.training = False
         try:
-            self._train(False)
+            for root in roots:
+                _train(root, False)
             with torch.inference_mode(False), torch.no_grad():
                 yield
         finally:
             # A module's own train() may do more than set its flag.
-            self._train(was_training)
+            for root, mode in zip(roots, was_training, strict=True):
+                _train(root, mode)
             for module, mode in modes:
                 module.training = mode
 
-    def _train(self, mode: bool) -> None:
-        with suppress(NotImplementedError):  # An exported program's mode is fixed.
-            self.train(mode)
+
+def _train(module: Any, mode: bool) -> None:
+    with suppress(NotImplementedError):  # An exported program's mode is fixed.
+        module.train(mode)
+
+
+def _modules_of(model: Any) -> list[Any]:
+    """The modules that it is, belongs to or names, also through the functions that it names."""
+    modules, seen, waiting = [], set(), [model]
+    while waiting:
+        value = waiting.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, torch.nn.Module):
+            modules.append(value)
+        elif isinstance(value, partial):
+            waiting += [value.func, *value.args, *value.keywords.values()]
+        elif inspect.ismethod(value):
+            waiting += [value.__self__, *getattr(value.__self__, "__dict__", {}).values()]
+        elif inspect.isfunction(value):
+            with suppress(ValueError):  # A variable of its closure may have no value yet.
+                variables = inspect.getclosurevars(value)
+                waiting += [*variables.nonlocals.values(), *variables.globals.values()]
+    return modules
 
 
 def _name_arguments(model: Any, args: Any) -> tuple[dict[str, Any], bool]:

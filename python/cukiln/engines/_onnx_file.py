@@ -72,6 +72,10 @@ def write(model: ir.Model, path: Path) -> None:
         Path(folder, path.name).replace(path)
 
 
+def dtypes(model: ir.Model) -> set[str]:
+    return {value.dtype.name.lower() for value in _values(model) if value.dtype is not None}
+
+
 def _values(model: ir.Model) -> Iterator[ir.Value]:
     for graph in model.graphs():
         yield from graph.inputs

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from cukiln._core import ArgumentError, SetupError
+from cukiln._core import ArgumentError, SetupError, gpus
 from cukiln.engines import _export
 from cukiln.engines._packages import is_installed
 
@@ -78,7 +78,8 @@ class Reference:
         inputs = [_to_numpy(tensor) for tensor in self._model.examples()]
         with TemporaryDirectory(prefix="cukiln-") as folder:
             path = Path(folder, "model.onnx")
-            _export.export_flat(self._model, path, dynamic_axes=None)
+            # Under autocast, the narrowest dtype is that of no input, parameter or output.
+            self._dtypes |= _export.export_flat(self._model, path, dynamic_axes=None)
             return tuple(self._check(engine, path, inputs) for engine in _ENGINES)
 
     def check_model(self, name: str, other: FlatModel) -> Result:
@@ -207,7 +208,6 @@ def _load_in_onnx_runtime(provider: str, path: Path, inputs: Sequence[Any]) -> _
         raise _Absent("it is not installed. Run: pip install onnxruntime")
     import onnxruntime
 
-    from cukiln._core import gpus
     from cukiln.engines import _onnxruntime
 
     if provider not in onnxruntime.get_available_providers():
@@ -227,6 +227,8 @@ def _load_in_tensorrt(path: Path, inputs: Sequence[Any]) -> _Run:
 
         engine = tensorrt.build_engine(path, [inputs])
     except SetupError as error:
+        if is_installed("tensorrt") and gpus():
+            raise
         raise _Absent(error) from error
     return partial(engine, *inputs)
 

@@ -253,3 +253,18 @@ def test_a_model_on_the_cpu_exports_beside_a_gpu(path):
     model, x = Block().eval().cpu(), torch.randn(2, 3, 4)
     export_onnx(model, x, path)
     assert_close(run(path, x=x), [model.expected(x)], check_device=False)
+
+
+@pytest.mark.parametrize("wrap", [lambda block: block.forward, lambda block: lambda x: block(x)])
+def test_a_function_of_a_module_is_exported_in_evaluation_mode(path, wrap):
+    block, x = Block(), random(2, 3, 4)
+    export_onnx(wrap(block), {"x": x}, path)
+    assert block.training
+    assert_close(run(path, x=x)[0], block.eval()(x))
+
+
+def test_a_float16_node_between_others(path):
+    x = random(5, 8).half()
+    export_onnx(lambda x: gelu(x.sin(), x[0].cos()).cos(), x, path)
+    expected = functional.gelu(x.sin() + x[0].cos()).cos()
+    assert_close(run(path, x=x)[0], expected, atol=4e-3, rtol=0)

@@ -10,6 +10,7 @@ import pytest
 
 import cukiln
 from cukiln.ops import add_scalar, gelu
+from operator_cases import make_vector_copy
 
 torch = pytest.importorskip("torch")
 
@@ -383,3 +384,8 @@ def test_cuda_graph_of_a_training_step():
         graph.replay()
         assert_close(results, step(models.plain_taylor, functional.gelu), atol=1e-4, rtol=1e-4)
         assert_close(direct, functional.gelu(x.detach()))
+
+
+def test_a_slice_is_aligned_for_the_kernels_pointer():
+    x = random(9)[1:]
+    assert_close(make_vector_copy()(x), x)

@@ -272,3 +272,16 @@ def test_inductor_with_cuda_graphs(monkeypatch):
         assert_close(with_gradients(ours, *inputs), expected, atol=1e-3, rtol=1e-4)
     assert counters["inductor"]["cudagraph_skips"] == 0
     assert torch._inductor.cudagraph_trees.get_container(0).tree_manager.roots
+
+
+def test_an_exported_program_never_has_a_wrong_broadcast_extent():
+    class Count(torch.nn.Module):
+        def forward(self, a, b):
+            return gelu(a, b) * 0 + gelu(a, b).shape[0]
+
+    dynamic = [{0: torch.export.Dim.AUTO}] * 2
+    program = torch.export.export(Count(), (random(4), random(4)), dynamic_shapes=dynamic).module()
+    assert program(random(5), random(5)).tolist() == [5] * 5
+    # As for PyTorch's own operators, what was traced as equal must be.
+    with pytest.raises((AssertionError, RuntimeError)):
+        program(random(1), random(5))

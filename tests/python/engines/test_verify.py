@@ -29,7 +29,7 @@ def stand_ins(monkeypatch):
             for name, function in functions.items()
         ]
         monkeypatch.setattr(_verify, "_ENGINES", engines)
-        monkeypatch.setattr(_verify._export, "export_flat", lambda *_, **__: None)
+        monkeypatch.setattr(_verify._export, "export_flat", lambda *_, **__: set())
 
     return use
 
@@ -148,3 +148,12 @@ def test_command_fails_with_no_engine(stand_ins, capsys):
     stand_ins(absent=absent)
     assert main(["verify"]) == 1
     assert "no engine is installed" in capsys.readouterr().err
+
+
+def test_the_tolerance_follows_dtypes_inside_the_model():
+    weight = random(64, 64)
+
+    def model(x):
+        return (x.half() @ weight.half() @ weight.half()).float()
+
+    assert verify(model, random(4, 64))

@@ -1,4 +1,4 @@
-"""The outputs' types where extents may be symbols. Only `fixed` adds a guard."""
+"""The outputs' types where extents may be symbols. Only `fixed` and broadcasting add guards."""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -79,10 +79,9 @@ def _broadcast(a: Extent, b: Extent) -> Extent:
             return other if known == 1 else known
     if _is_known(a == b):
         return a
-    # PyTorch traces again for an extent of 1, but an ONNX file must take it as it is.
-    if not onnx_state.is_exporting() and _is_known(a != 1):
-        return a
-    # Either may be 1. This only errs for 0 against 1.
+    if not onnx_state.is_exporting():
+        return torch.broadcast_shapes([a], [b])[0]
+    # An ONNX file keeps no guard, so either may be 1. This only errs for 0 against 1.
     return torch.sym_max(a, b)
 
 
