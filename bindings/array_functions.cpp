@@ -31,6 +31,14 @@ class Held {
   nb::object object_;
 };
 
+/// The first of a call's objects that is an Array, whose device its host values go to, or null.
+const PyArray* first_array(std::span<const handle> objects) {
+  for (const handle object : objects) {
+    if (const PyArray* array = find_array(object.ptr())) return array;
+  }
+  return nullptr;
+}
+
 /// Calls `use` with values that are to be stored in `target`.
 template <class Use>
 void with_values_for(const char* name, const PyArray& target, handle values, Use use) {
@@ -145,7 +153,7 @@ Held to_indices(const char* name, const PyArray& array, handle given, std::int64
 
 nb::object take_from(handle a, handle indices, Axis axis, handle out, const std::string& mode,
                      handle dtype) {
-  const Held source(a);
+  const Held source(a, first_array(std::array{indices, out}));
   const Array& array = source->array;
   const std::int64_t extent = axis && array.ndim() != 0
                                   ? array.shape()[detail::to_axis("take", *axis, array.ndim())]
@@ -165,8 +173,13 @@ nb::object join_arrays(const nb::iterable& given, Axis axis, handle out, handle 
   std::optional<Held> first;
   std::vector<Held> kept;  // These go last, since they know to release the GIL if that may wait.
   std::vector<Array> arrays;
-  for (const handle each : given) {
-    const Held& held = kept.emplace_back(each, first ? &**first : nullptr);
+  const nb::list all(handle{given});
+  std::vector<handle> objects;
+  for (const handle each : all) objects.push_back(each);
+  objects.push_back(out);
+  const PyArray* peer = first_array(objects);
+  for (const handle each : all) {
+    const Held& held = kept.emplace_back(each, peer != nullptr || !first ? peer : &**first);
     if (!first) first = held;
     if (held->record_dtype) require_same_records("concatenate", **first, held->record_dtype);
     arrays.push_back(held->array);
@@ -301,20 +314,21 @@ void bind_functions(nb::module_& module, nb::class_<PyArray>& array) {
         name,
         [reduce = reduce](handle a, handle axes, handle type, handle to, bool keepdims) {
           const Along along{to_axes(axes), keepdims, to_out(to), to_optional_dtype(type)};
-          return result_or_out({reduce(Held(a)->array, along), {}}, to);
+          return result_or_out({reduce(Held(a, find_array(to.ptr()))->array, along), {}}, to);
         },
         axis, nb::kw_only(), dtype, out, "keepdims"_a = false);
   }
   define(
       "cumsum",
       [](handle a, Axis along, handle type, handle to) {
-        return result_or_out({cumsum(Held(a)->array, along, to_into(to, type)), {}}, to);
+        return result_or_out(
+            {cumsum(Held(a, find_array(to.ptr()))->array, along, to_into(to, type)), {}}, to);
       },
       axis, nb::kw_only(), dtype, out);
   define(
       "dot",
       [](handle a, handle b, handle to, handle type) {
-        const Held first(a, find_array(b.ptr()));
+        const Held first(a, first_array(std::array{b, to}));
         return result_or_out({dot(first->array, Held(b, &*first)->array, to_into(to, type)), {}},
                              to);
       },

@@ -21,14 +21,15 @@ inline bool is_array_like(nb::handle object) {
 /// A call's objects as operands, with the Arrays that had to be made for some of them.
 class Operands {
  public:
-  explicit Operands(Objects objects) {
+  /// Host values go to the device of the first Array, or else of `out`.
+  explicit Operands(Objects objects, nb::handle out = Py_None) {
     for (PyObject* object : objects) {
       if (const PyArray* array = find_array(object)) {
         operands_.push_back(array->array);
       } else if (const std::optional<Operand> number = to_number(object)) {
         operands_.push_back(*number);
       } else if (is_array_like(object)) {
-        operands_.push_back(convert(object, objects));
+        operands_.push_back(convert(object, objects, out));
       } else {
         unusable_ = object;
       }
@@ -43,9 +44,10 @@ class Operands {
   }
 
  private:
-  const Array& convert(nb::handle object, Objects all) {
+  const Array& convert(nb::handle object, Objects all, nb::handle out) {
     const PyArray* peer = nullptr;
     for (PyObject* other : all) peer = peer != nullptr ? peer : find_array(other);
+    if (peer == nullptr) peer = find_array(out.ptr());
     return nb::cast<const PyArray&>(made_.emplace_front(as_array_beside(peer, object))).array;
   }
 

@@ -23,7 +23,7 @@ nb::object call_function(Op op, Objects objects, nb::handle out, nb::handle spel
     if (!out.is_none()) throw ArgumentError("a fused function returns its results, and has no out");
     return trace({.op = op, .dtype = dtype}, objects);
   }
-  Array result = apply(op, Operands(objects).checked(name_of(op)), {to_out(out), dtype});
+  Array result = apply(op, Operands(objects, out).checked(name_of(op)), {to_out(out), dtype});
   return out.is_none() ? to_python(std::move(result)) : nb::borrow(out);
 }
 

@@ -161,6 +161,22 @@ def test_everything_loads_where_threads_first_use_it(pair):
             assert results == [each.tolist() for each in expected]
 
 
+def test_host_values_go_to_the_device_of_any_array_in_the_call(pair):
+    host = np.arange(3, dtype=np.int32)
+    x = cukiln.asarray(host, device=pair[1])
+    for result, expected in (
+        (host + x, [0, 2, 4]),
+        (cukiln.concatenate(each for each in (host, x)), [0, 1, 2, 0, 1, 2]),
+        (cukiln.take(5 * host, x), [0, 5, 10]),
+        (cukiln.add(host, 1, out=x.copy()), [1, 2, 3]),
+        (product(host, 3, out=x.copy()), [0, 3, 6]),
+        (cukiln.cumsum(host, dtype=np.int32, out=x.copy()), [0, 1, 3]),
+        (cukiln.Scan("int", combine="a + b").inclusive(host, out=x.copy()), [0, 1, 3]),
+        (cukiln.max(host, keepdims=True, out=x[:1].copy()), [2]),
+    ):
+        assert (result.device, result.numpy().tolist()) == (pair[1], expected)
+
+
 def draw(generator):
     return generator.integers(0, 2**60, 4)
 
@@ -399,6 +415,8 @@ def test_a_launch_on_another_device_is_named(pair, module):
         launcher(variable, 1)
     with mix_up(here, there, "a stream of either end"):
         x.to_device(there, stream=stream_on(cukiln.device("cpu:9")))
+    with mix_up(here, there, "Make the stream while"):
+        cuda.to_device(x).copy_to_host(stream=stream_on(there))
 
 
 def test_an_event_of_another_device_is_named(pair):

@@ -86,17 +86,17 @@ class DeviceNDArray(Array):
             )
         stream = stream or self.stream
         ours, theirs = _match("copy_to_host", self, np.asarray(ary))
-        with _using(stream):
+        with _using(stream, self):
             ours.download(theirs, wait=not stream)
         return ary
 
     def copy_to_device(self, ary: object, stream: object = 0) -> None:
         """Fills the array from a host or device array of its dtype and shape."""
         stream = stream or self.stream
-        with _using(stream):
+        with _using(stream, self):
             if is_cuda_array(ary):
                 ours, theirs = _match("copy_to_device", self, cukiln.asarray(ary))
-                ours.fill(theirs)
+                ours.fill(theirs.to_device(ours.device))
             else:
                 ours, theirs = _match("copy_to_device", self, np.asarray(ary))
                 ours.upload(theirs, wait=not stream)
@@ -108,13 +108,13 @@ class DeviceNDArray(Array):
         keeps_axes = any(part is ... for part in (item if isinstance(item, tuple) else [item]))
         if view.ndim != 0 or view.dtype.names is not None or keeps_axes:
             return _wrap(view, stream)
-        with _using(stream):
+        with _using(stream, self):
             return view.numpy()[()]
 
     def setitem(self, key: object, value: object, stream: object = 0) -> None:
         """Sets the selected elements. The value is broadcast and converted, as in NumPy."""
         view = self._select(key)
-        with _using(stream or self.stream):
+        with _using(stream or self.stream, self):
             view.fill(value if is_cuda_array(value) else np.asarray(value, view.dtype))
 
     def __getitem__(self, key: object) -> Any:
@@ -279,8 +279,14 @@ def _wrap(array: Array, stream: object) -> DeviceNDArray:
     return wrapped
 
 
-def _using(stream: object) -> AbstractContextManager[object]:
-    return chosen_stream(stream) or nullcontext()
+def _using(stream: object, array: Array | None = None) -> AbstractContextManager[object]:
+    chosen = chosen_stream(stream)
+    if chosen is not None and array is not None and chosen.device != array.device:
+        raise cukiln.ArgumentError(
+            f"the array is on {array.device.id}, but the stream is on {chosen.device.id}. "
+            "Make the stream while the array's device is current."
+        )
+    return chosen or nullcontext()
 
 
 def _reversed_axes(array: Array) -> Array:
