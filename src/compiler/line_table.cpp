@@ -151,7 +151,7 @@ std::optional<fs::path> write_copy(std::string_view name, const std::string& tex
   const auto cache = Cache::of_this_user();
   if (!cache) return std::nullopt;
   const fs::path folder = cache->folder() / copies_folder / sha256(text).substr(0, digest_length);
-  const fs::path copy = folder / path_from(file_name_for(name));
+  fs::path copy = folder / path_from(file_name_for(name));
   if (read_private_file(copy) == text) {
     std::error_code read_only;
     fs::last_write_time(folder, fs::file_time_type::clock::now(), read_only);

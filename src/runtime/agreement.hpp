@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <optional>
 #include <string>
@@ -73,7 +72,7 @@ class Elements {
   template <class T>
   T read(std::size_t i) const {
     T value{};
-    std::memcpy(&value, bits(i).data(), std::min(size_, sizeof value));
+    bits(i).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

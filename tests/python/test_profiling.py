@@ -22,6 +22,7 @@ step("warm"); cukiln.compile(SOURCE, name="add.cu")
 step("upload"); x = cukiln.asarray(np.zeros(250, "int32"))
 step("launch"); add[1, 32](x); add.over(64)(x); cukiln.synchronize()
 step("download"); x.numpy()
+step("across"); x.to_device("cpu:1")
 step("host"); add[1, 32](np.zeros(1 << 15, "int32"))
 step("link"); cukiln.link("__device__ int f();\\n__global__ void k(int* x) { *x = f(); }",
                           "__device__ int f() { return 1; }", name="both")
@@ -77,6 +78,7 @@ def test_transfers_have_their_sizes(ranges):
     device = cukiln.device().id
     assert ranges["upload"] == [(0, f"upload to {device}: 1000 bytes")]
     assert ranges["download"] == [(0, f"download from {device}: 1000 bytes")]
+    assert ranges["across"][0] == (0, f"copy from {device} to cpu:1: 1000 bytes")
     assert ranges["host"] == [
         (0, f"upload to {device}: 131072 bytes"),
         (0, f"download from {device}: 131072 bytes"),

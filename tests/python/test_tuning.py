@@ -88,6 +88,13 @@ def test_chooses_the_quickest_shape(module):
     assert (launch.block, launch.constants) == ((64, 1, 1), {})
 
 
+def test_a_cooperative_grid_must_be_resident(module):
+    most = module["sums"].max_cooperative_blocks(32)
+    launch = module["sums"].tune(0.0, grid=[most + 1, 1], block=32, cooperative=True)
+    assert launch.grid == (1, 1, 1)
+    assert "does not fit: sums: the cooperative grid has" in launch.table
+
+
 def test_template_arguments_go_by_name_and_the_grid_follows_them(module):
     x = np.zeros(1000, "float32")
     launch = module["chunks<float>"].tune(
