@@ -40,8 +40,9 @@ DeviceState& device_of(std::string_view name, std::span<const Term> terms) {
           name);
     }
     if (found != nullptr && found != &buffer->device()) {
-      fail<ArgumentError>("{}: one array is on {} and another on {}", name, found->id,
-                          buffer->device().id);
+      fail<ArgumentError>(
+          "{}: one array is on {} and another on {}. Bring them to one device with to_device.",
+          name, found->id, buffer->device().id);
     }
     found = &buffer->device();
   }
