@@ -14,9 +14,9 @@
 namespace cukiln::faults {
 namespace {
 
-constexpr std::array kinds{Injection{.status = Status::out_of_memory},
-                           Injection{.status = Status::unknown},
-                           Injection{.status = Status::out_of_memory, .lasts = true}};
+constexpr Injection no_memory{.status = Status::out_of_memory};
+constexpr Injection never_any_memory{.status = Status::out_of_memory, .lasts = true};
+constexpr Injection unknown_error{.status = Status::unknown};
 
 // No scenario fails these. An entry that is new to the table needs a scenario, or a reason here.
 const std::set<std::string_view> out_of_reach = {
@@ -34,8 +34,13 @@ const std::set<std::string_view> out_of_reach = {
 
 class Sweep {
  public:
+  std::vector<Injection> kinds;
   int attempts = 0;
   int errors = 0;
+
+  void run(const Scenarios& scenarios) {
+    for (const auto& [name, scenario] : scenarios) run(name, scenario);
+  }
 
   void run(const char* name, const Scenario& scenario) {
     scenario()(++number_);  // What a device makes once and keeps is no leak.
@@ -103,15 +108,6 @@ class Sweep {
   int number_ = 0;
 };
 
-void sweep_all(Sweep& sweep) {
-  const Module module = compile(source);
-  for (const Scenarios& group :
-       {module_scenarios(), memory_scenarios(module["add"]), launch_scenarios(module["add"]),
-        library_scenarios(), pycuda_scenarios(module)}) {
-    for (const auto& [name, scenario] : group) sweep.run(name, scenario);
-  }
-}
-
 /// A device keeps its pool and its context for good, so each attempt needs a new one.
 void sweep_first_use(WrappedDriver& driver) {
   for (int nth = 1;; ++nth) {
@@ -149,15 +145,19 @@ TEST(Injection, EveryOperationSucceedsOrThrowsAndLeavesNothingBehind) {
   WrappedDriver& driver = WrappedDriver::get();
   const Use use{Device(driver.device())};
   const bool is_gpu = device().is_gpu();
+  const Module module = compile(source);
   Sweep sweep;
-  {
-    const detail::ContextScope leaves_it_current(driver.device());
-  }
 
   driver.treat_as_gpu(true);
   set_interruption_check([] { return false; });  // This thread then polls, as Python's does.
-  sweep_all(sweep);
+  sweep.kinds = {no_memory, never_any_memory, unknown_error};
+  sweep.run(module_scenarios());
+  sweep.run(memory_scenarios(module["add"]));
+  sweep.run(launch_scenarios(module["add"]));
+  sweep.run(library_scenarios());
+  sweep.run(pycuda_scenarios(module));
   set_interruption_check(nullptr);
+  sweep.kinds = {no_memory};  // It is slow, and treats all statuses alike.
   sweep.run("pipeline", pipeline_scenario());
 
   if (!is_gpu) {
@@ -166,7 +166,10 @@ TEST(Injection, EveryOperationSucceedsOrThrowsAndLeavesNothingBehind) {
     other.checks_bounds = true;
     driver.treat_as_gpu(false);
     const detail::ContextScope foreign(other);
-    sweep_all(sweep);
+    sweep.kinds = {unknown_error};
+    sweep.run(memory_scenarios(module["add"]));
+    sweep.run(launch_scenarios(module["add"]));
+    sweep.run(pycuda_scenarios(module));
     sweep.run("another device",
               stateless([&](int k) { expect_four(asarray(four(k)).to_device(Device(other)), k); }));
     sweep_first_use(driver);

@@ -135,7 +135,8 @@ inline Scenarios memory_scenarios(const Kernel& add) {
 }
 
 inline Scenarios launch_scenarios(const Kernel& add) {
-  const auto on_arrays = [](auto work) -> Scenario {
+  const auto on_arrays =
+      [](const std::function<void(const Array&, const Array&, int)>& work) -> Scenario {
     return [=] {
       return [=, x = asarray(four(1)), y = zeros<int>({4})](int k) {
         work(x, y, k);
@@ -144,10 +145,12 @@ inline Scenarios launch_scenarios(const Kernel& add) {
     };
   };
   return {
-      {"device arrays", on_arrays([=](auto x, auto y, int k) { add[{1, 4}](x, y, k); })},
-      {"cooperative", on_arrays([=](auto x, auto y, int k) { add.cooperative({1, 4})(x, y, k); })},
+      {"device arrays",
+       on_arrays([=](const Array& x, const Array& y, int k) { add[{1, 4}](x, y, k); })},
+      {"cooperative",
+       on_arrays([=](const Array& x, const Array& y, int k) { add.cooperative({1, 4})(x, y, k); })},
       {"host arrays", stateless([=](int k) { expect_to_add(add[{1, 4}], k); })},
-      {"streams and events", on_arrays([=](auto x, auto y, int k) {
+      {"streams and events", on_arrays([=](const Array& x, const Array& y, int k) {
          const Stream first, second;
          const Event start, done;
          const Array between = empty<int>({4});
@@ -161,7 +164,7 @@ inline Scenarios launch_scenarios(const Kernel& add) {
          EXPECT_GE(done.milliseconds_since(start), 0);
          synchronize();
        })},
-      {"a borrowed stream", on_arrays([=, owned = Stream()](auto x, auto y, int k) {
+      {"a borrowed stream", on_arrays([=, owned = Stream()](const Array& x, const Array& y, int k) {
          const Use use(as_borrowed(owned));
          const Array between = empty<int>({4});
          add[{1, 4}](x, between, k);
@@ -178,14 +181,14 @@ inline Scenarios launch_scenarios(const Kernel& add) {
            expect_four(y, 1 + k);
          };
        }},
-      {"recording a graph", on_arrays([=](auto x, auto y, int k) {
+      {"recording a graph", on_arrays([=](const Array& x, const Array& y, int k) {
          graph([&] {
            const Array between = empty<int>({4});
            add[{1, 4}](x, between, k);
            add[{1, 4}](between, y, 0);
          }).launch();
        })},
-      {"abandoning a graph", on_arrays([=](auto x, auto y, int k) {
+      {"abandoning a graph", on_arrays([=](const Array& x, const Array& y, int k) {
          detail::GraphState(device()).begin();
          add[{1, 4}](x, y, k);
        })},

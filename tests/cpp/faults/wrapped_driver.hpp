@@ -132,7 +132,8 @@ class WrappedDriver {
     if (injection_.lasts && (change_by(entry) <= 0 || is_about_threads(entry))) {
       return Status::success;
     }
-    if (++calls_ < injection_.nth || (calls_ > injection_.nth && !injection_.lasts)) {
+    ++calls_;
+    if (calls_ < injection_.nth || (calls_ > injection_.nth && !injection_.lasts)) {
       return Status::success;
     }
     if (victim_.empty()) victim_ = entry;
