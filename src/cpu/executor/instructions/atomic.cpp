@@ -12,6 +12,15 @@
 namespace cukiln::cpu {
 namespace {
 
+/// TSan sees no order in a fence, nor between an update and the fence after a load that read it. It
+/// does see order among the updates of one variable, so both make one.
+void show_order_to_sanitizer() {
+#ifdef CUKILN_THREAD_SANITIZER
+  static std::atomic<unsigned> steps;
+  ++steps;
+#endif
+}
+
 /// Replaces each lane's T in memory with `Function{}(old, b, c)`, and gives the old one.
 template <class T, class Function, bool is_polling>
 void update(Warp& warp, const Op& op, Mask lanes) {
@@ -27,6 +36,7 @@ void update(Warp& warp, const Op& op, Mask lanes) {
       // Only one host thread runs a block at a time.
       cell.store(Function{}(old, b, c), std::memory_order_relaxed);
     } else {
+      show_order_to_sanitizer();
       while (!cell.compare_exchange_weak(old, Function{}(old, b, c))) {
       }
     }
@@ -156,11 +166,7 @@ void decode_atomic(Decoder& d) {
 void fence(Warp& warp, const Op& /*op*/, Mask /*lanes*/) {
   if (SharedChecker* checker = warp.block().checker()) checker->note_fence();
   std::atomic_thread_fence(std::memory_order_seq_cst);
-#ifdef CUKILN_THREAD_SANITIZER
-  // TSan sees no order in a fence, but sees the same order in updates of one variable.
-  static std::atomic<unsigned> fences;
-  ++fences;
-#endif
+  show_order_to_sanitizer();
 }
 
 void decode_fence(Decoder& d) {
