@@ -4,6 +4,7 @@
 #include <concepts>
 
 #include "compiler/program_parts.hpp"
+#include "compiler/source_text.hpp"
 #include "cukiln/error.hpp"
 #include "runtime/module_state.hpp"
 #include "support/format.hpp"
@@ -134,7 +135,7 @@ ProgramParts read_parts(FormReader& read, std::string name) {
       auto options = read.next<Options>();
       parts.all.emplace_back(Unit(std::move(options), read.next<Sources>()));
     } else {
-      std::string label = read.next();
+      std::string label = compiler::printable_name(read.next());
       Object object = compiler::identify(std::move(label), read.next());
       if (object.format == compiler::Format::source) FormReader::refuse("an object is no object");
       parts.all.emplace_back(std::move(object));
@@ -160,7 +161,7 @@ Form form_of(const Module& module) {
 
 Module module_from(std::span<const std::string> form) {
   FormReader read(form);
-  std::string name = read.next();
+  std::string name = compiler::printable_name(read.next());
   auto state =
       read.next_is("program", "image")
           ? std::make_shared<ModuleState>(Program::from_parts(read_parts(read, std::move(name))))

@@ -1,9 +1,13 @@
-# Any compiler builds the source, so that it is linted. Only Clang has libFuzzer to link it with.
-add_library(ptx_fuzzer_source OBJECT ptx_fuzzer.cpp)
-target_link_libraries(ptx_fuzzer_source PUBLIC cukiln_cpu)
+# Any compiler builds the sources, so that they are linted. Only Clang has libFuzzer to link them with.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(fuzz_targets OBJECT ${sources})
+target_link_libraries(fuzz_targets PUBLIC cukiln_compiler cukiln_driver cukiln_cpu)
+target_compile_options(fuzz_targets PRIVATE -O0)
 
 if(CUKILN_FUZZ)
-  add_executable(ptx_fuzzer)
-  target_link_libraries(ptx_fuzzer PRIVATE ptx_fuzzer_source)
-  target_link_options(ptx_fuzzer PRIVATE -fsanitize=fuzzer)
+  # The shared library hides its parsers, so this takes its objects.
+  add_executable(fuzzer
+    $<TARGET_OBJECTS:cukiln> $<TARGET_OBJECTS:cukiln_array> $<TARGET_OBJECTS:cukiln_ops>)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -1,13 +1,15 @@
-// Gives any text to the parser and the decoder, and briefly runs the kernels that they accept.
-// Whatever the text, the outcome must be a CompileError, a Fault or a clean run.
+// The PTX parser, the linker, the decoder and the executor.
 
 #include <condition_variable>
 #include <cstring>
 #include <thread>
 
+#include "compiler/ptx_symbols.hpp"
 #include "cpu/executor/executor.hpp"
 #include "cpu/memory.hpp"
-#include "cukiln/error.hpp"
+#include "ptx/linker.hpp"
+#include "ptx/whole_program.hpp"
+#include "targets.hpp"
 
 namespace cukiln::cpu {
 namespace {
@@ -56,13 +58,28 @@ void load_and_run(std::string_view text) {
 }  // namespace
 }  // namespace cukiln::cpu
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+namespace cukiln::fuzz {
+
+/// Whatever the text, the outcome must be a CompileError with a line, a Fault or a clean run.
+void ptx_run(std::string_view bytes) {
   try {
-    cukiln::cpu::load_and_run({reinterpret_cast<const char*>(bytes), size});
-  } catch (const cukiln::CompileError& error) {
-    if (std::strstr(error.what(), "line ") == nullptr) std::abort();
+    cpu::load_and_run(bytes);
+  } catch (const CompileError& error) {
+    require(contains(error.what(), "line "));
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its variables do not fit.
   }
-  return 0;
 }
+
+/// The pieces are the inputs.
+void ptx_link(std::string_view bytes) {
+  compiler::entry_symbols(bytes);
+  attempt([&] { compiler::variables_used(bytes, "k"); });
+  const std::vector<std::string> texts = pieces_of(bytes);
+  std::vector<ptx::LinkInput> inputs;
+  inputs.reserve(texts.size());
+  for (const std::string& text : texts) inputs.push_back({"input", text});
+  attempt([&] { ptx::find_mismatches(inputs); });
+  ptx::as_whole_program(ptx::link(inputs).text);
+}
+
+}  // namespace cukiln::fuzz
