@@ -35,6 +35,7 @@ from rows import (
     python_first_call,
     python_launch,
     python_speed,
+    scaling,
     transfers,
 )
 
@@ -60,6 +61,7 @@ ROWS: dict[str, Callable[[], Row]] = {
         for name in python_speed.WORK
     },
     "cache": cache_hit.measure,
+    **{f"scaling-{name}": partial(scaling.measure, name) for name in scaling.WORK},
     "import": imports.measure,
     "cpu-mandelbrot": cpu_device.measure_mandelbrot,
     "cpu-saxpy": cpu_device.measure_saxpy,

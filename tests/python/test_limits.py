@@ -164,10 +164,6 @@ def deep_scan():
         cukiln.compile(unused + '#error stop\n#include "nowhere"')
 
 
-def fused_500_terms():
-    assert fuse(lambda x: sum(x * i for i in range(500))).tolist() == [499 * 250] * 3
-
-
 def python_1400_terms():
     assert run_python("    x[0] = v" + " + 1" * 1400)[0] == 1401
 
@@ -189,7 +185,6 @@ ACCEPTED = {
         doubling_symbol,
         deep_symbol,
         deep_scan,
-        fused_500_terms,
         python_1400_terms,
         python_long_chains,
         headers_500_deep,
@@ -257,6 +252,10 @@ def test_large_input_within_the_limits_is_taken(capped, name):
     assert capped(name) == "accepted"
 
 
+def test_a_fused_sum_of_500_terms():
+    assert fuse(lambda x: sum(x * i for i in range(500))).tolist() == [499 * 250] * 3
+
+
 def test_each_of_many_kernels_is_found_with_its_own_signature():
     source = "".join(f"__global__ void k{i}(int* x{i}) {{ *x{i} += {i}; }}\n" for i in range(200))
     module = cukiln.compile(source + "__global__ void k7(float* other) {}")
@@ -270,7 +269,7 @@ def test_each_of_many_kernels_is_found_with_its_own_signature():
 
 
 def test_a_long_python_kernel_still_checks_its_indices(python, tmp_path):
-    body = "".join(f"    x[{i}] = v + {i}\n" for i in range(250))
+    body = "".join(f"    x[{i}] = v + {i}\n" for i in range(249)) + "    x[-1] = 250"
     child = python(
         f"""
         import os, sys

@@ -14,7 +14,7 @@ from .options import Options
 from .tree import External, Function
 
 _COMPLEX = {t.complex64, t.complex128}
-_MANY_ELEMENTS = 200  # See `check_index`, in include/arrays.cuh.
+_MANY_ELEMENTS = 200  # See `position_of`, in include/arrays.cuh.
 _HEADER_FOR = {"py::atomic::": "atomics", "py::cmath::": "complex", "py::cg::": "cooperation"}
 
 

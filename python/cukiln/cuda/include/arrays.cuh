@@ -46,21 +46,29 @@ extern "C" __attribute__((used)) __device__ __noinline__ void __cukiln_refuse_in
   refuse_index(index, axis, name, length, {file, line});
 }
 
-/// NVRTC takes time by the square of the number of branches in a row, so this hides them from it.
-/// It can then remove none, which is why smaller kernels show theirs.
-__device__ __forceinline__ void check_index(int64 position, int64 index, int axis, const char* name,
-                                            int64 length, Site site) {
+/// NVRTC takes time by the square of the number of branches and choices of address in a row, so
+/// this hides them from it. It can then remove none, which is why smaller kernels show theirs.
+__device__ __forceinline__ int64 position_of(int64 index, int axis, const char* name, int64 length,
+                                             Site site) {
+  int64 position;
   asm volatile(
-      "{ .reg .pred is_outside; setp.ge.u64 is_outside, %0, %4; "
-      "@is_outside call __cukiln_refuse_index, (%1, %2, %3, %4, %5, %6); }" ::"l"(position),
-      "l"(index), "r"(axis), "l"(name), "l"(length), "l"(site.file), "r"(site.line));
+      "{ .reg .pred is_negative, is_outside; .reg .s64 wrapped;"
+      "  add.s64 wrapped, %1, %4; setp.lt.s64 is_negative, %1, 0;"
+      "  selp.s64 %0, wrapped, %1, is_negative; setp.ge.u64 is_outside, %0, %4;"
+      "  @is_outside call __cukiln_refuse_index, (%1, %2, %3, %4, %5, %6); }"
+      : "=l"(position)
+      : "l"(index), "r"(axis), "l"(name), "l"(length), "l"(site.file), "r"(site.line));
+  return position;
 }
 
 #else
 
-__device__ __forceinline__ void check_index(int64 position, int64 index, int axis, const char* name,
-                                            int64 length, Site site) {
-  if (uint64(position) >= uint64(length)) refuse_index(index, axis, name, length, site);
+__device__ __forceinline__ int64 position_of(int64 index, int axis, const char* name, int64 length,
+                                             Site site) {
+  const int64 position = index < 0 ? index + length : index;
+  if (checks_indices && uint64(position) >= uint64(length))
+    refuse_index(index, axis, name, length, site);
+  return position;
 }
 
 #endif
@@ -74,9 +82,7 @@ struct Array {
   const char* name;       ///< For errors.
 
   __device__ __forceinline__ int64 offset(int axis, int64 index, Site site) const {
-    const int64 position = index < 0 ? index + shape[axis] : index;
-    if (checks_indices) check_index(position, index, axis, name, shape[axis], site);
-    return position * strides[axis];
+    return position_of(index, axis, name, shape[axis], site) * strides[axis];
   }
 
   template <int Axis = 0>
