@@ -4,7 +4,7 @@ import argparse
 
 import cukiln
 from cukiln import _core
-from cukiln.cli._terminal import print_json, print_line, print_table, size_text
+from cukiln._terminal import print_json, print_line, print_table, size_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import cukiln
 from cukiln import _core
-from cukiln.cli._terminal import Styled, print_json, print_line, print_table, size_text
+from cukiln._terminal import Styled, print_json, print_line, print_table, size_text
 
 
 def _yes_or_no(value: bool) -> str:

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 import cukiln
-from cukiln.cli._terminal import print_line
+from cukiln._terminal import print_line
 from cukiln.engines import _export, _packages, _verify
 
 

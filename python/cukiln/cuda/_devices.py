@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, SupportsIndex, overload
 
 import cukiln
+from cukiln._driver_names import device_attributes
 
 __all__ = [
     "close",
@@ -48,11 +49,8 @@ class Device:
         return self._device.compute_capability
 
     def __getattr__(self, name: str) -> int:
-        # Both layers use the driver's names, and this is a long table that few programs need.
-        from cukiln.compat.pycuda._enums import device_attribute
-
-        number = getattr(device_attribute, name, None)
-        if not isinstance(number, device_attribute):
+        number = device_attributes().get(name)
+        if number is None:
             raise AttributeError(f"a device has no attribute {name!r}")
         return self._device._attribute(number)
 

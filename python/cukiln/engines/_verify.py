@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from cukiln._core import ArgumentError, SetupError, gpus
+from cukiln._terminal import Piece, Styled, print_line, print_table
 from cukiln.engines import _export
 from cukiln.engines._packages import is_installed
 
@@ -86,8 +87,6 @@ class Reference:
         return self._judge(name, *self._run_in_torch(other), uses_gpu=False)
 
     def print_table(self, results: Sequence[Result]) -> None:
-        from cukiln.cli._terminal import Piece, Styled, print_line, print_table
-
         name = f"PyTorch ({'CUDA' if self._is_on_gpu else 'CPU'})"
         rows: list[list[Piece]] = [[name, "reference", "", _time_text(self.seconds)]]
         for result in results:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import cukiln
-from cukiln.cli._terminal import Styled, print_json, print_line, print_table
+from cukiln._terminal import Styled, print_json, print_line, print_table
 from cukiln.cli.bandwidth import plot, sizes
 from cukiln.cli.bandwidth.copies import DIRECTIONS, MEMORIES, Copy, Route, measure, routes
 

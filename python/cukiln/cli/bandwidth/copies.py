@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import cukiln
 from cukiln import _core
-from cukiln.cli._terminal import progress, size_text
+from cukiln._terminal import progress, size_text
 
 UPLOAD, DOWNLOAD, WITHIN = DIRECTIONS = ("host-to-device", "device-to-host", "device-to-device")
 MEMORIES = ("pageable", "pinned", "pipeline")

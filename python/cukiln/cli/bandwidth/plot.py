@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import cukiln
-from cukiln.cli._terminal import size_text
+from cukiln._terminal import size_text
 from cukiln.cli.bandwidth.copies import Copy, Route
 
 _SUFFIXES = (".png", ".svg", ".pdf")

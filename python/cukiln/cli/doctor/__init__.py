@@ -7,7 +7,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from cukiln.cli._terminal import print_json, print_line, progress
+from cukiln._terminal import print_json, print_line, progress
 from cukiln.cli.doctor import clashes, others, own, report, variables
 from cukiln.cli.doctor.explain import explain
 from cukiln.cli.doctor.problem import Problem

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 import cukiln
-from cukiln.cli._terminal import Piece, Styled, print_line, print_table, size_text
+from cukiln._terminal import Piece, Styled, print_line, print_table, size_text
 from cukiln.cli.doctor.others import Other
 from cukiln.cli.doctor.own import SetUp
 from cukiln.cli.doctor.problem import Problem

@@ -1,4 +1,4 @@
-"""What the commands print. Rich draws it on a terminal; a pipe gets plain, unwrapped text.
+"""What the commands and `verify` print. Rich draws on a terminal; a pipe gets unwrapped text.
 
 Text is never read as markup, so paths and messages can be passed as they are.
 """
