@@ -81,13 +81,10 @@ std::optional<Borrowed> borrow_array_like(nb::handle object) {
   return std::nullopt;
 }
 
-Arguments::Arguments(std::span<PyObject* const> objects)
-    : first_(room_.arguments), count_(objects.size()) {
-  if (count_ > usual_most) [[unlikely]] {
-    overflow_.resize(count_);
-    first_ = overflow_.data();
+Arguments::Arguments(std::span<PyObject* const> objects) : list_(objects.size()) {
+  for (std::size_t i = 0; i < list_.size(); ++i) {
+    new (list_.place_of(i)) Argument(convert(objects[i]));
   }
-  for (std::size_t i = 0; i < count_; ++i) new (first_ + i) Argument(convert(objects[i]));
 }
 
 Argument Arguments::convert_another(PyObject* object) { return convert(object); }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <forward_list>
 #include <span>
-#include <vector>
 
+#include "argument_list.hpp"
 #include "cukiln/argument.hpp"
 #include "torch.hpp"
 
@@ -25,7 +24,7 @@ class Arguments {
  public:
   explicit Arguments(std::span<PyObject* const> objects);
 
-  std::span<const detail::Argument> span() const { return {first_, count_}; }
+  std::span<const detail::Argument> span() const { return list_.span(); }
 
   /// One that is not among `span`, for a caller that keeps its own list.
   detail::Argument convert_another(PyObject* object);
@@ -40,17 +39,7 @@ class Arguments {
   detail::Argument keep(Borrowed array);
   detail::Unusable unusable(std::string description);
 
-  static constexpr std::size_t usual_most = 16;
-
-  /// Room that is not initialised, as an array of variants would be.
-  union Room {
-    Room() {}  // NOLINT(modernize-use-equals-default)
-    detail::Argument arguments[usual_most];
-  } room_;
-  std::vector<detail::Argument> overflow_;
-  detail::Argument* first_;
-  std::size_t count_;
-
+  ArgumentList list_;
   TensorReader tensors_;
   std::forward_list<std::shared_ptr<void>> kept_;
 };

@@ -1,19 +1,19 @@
 #include "arrays.hpp"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 #include "array/geometry.hpp"
-#include "compat/allocation.hpp"
 #include "cukiln/stream.hpp"
 #include "devices.hpp"
 #include "dlpack.hpp"
 #include "driver/api.hpp"
 #include "graphs.hpp"
 #include "numpy.hpp"
+#include "pinned_memory.hpp"
 #include "runtime/embedding.hpp"
+#include "runtime/numbers.hpp"
 #include "torch.hpp"
 
 namespace cukiln::python {
@@ -55,10 +55,8 @@ void upload(const PyArray& self, nb::handle values, bool wait) {
   // Python's numbers have no dtype, so they take the array's, if that loses no fraction.
   if (!nb::hasattr(values, "dtype")) {
     const nb::object given = std::exchange(host, to_plain_ndarray(values, self.dtype()));
-    const Kind kind = self.array.dtype().kind;
-    const bool is_whole =
-        kind == Kind::integer || kind == Kind::unsigned_integer || kind == Kind::boolean;
-    if (is_whole && !nb::cast<bool>(call_numpy("array_equal", given, host))) {
+    if (detail::is_whole(self.array.dtype()) &&
+        !nb::cast<bool>(call_numpy("array_equal", given, host))) {
       fail<ArgumentError>("upload: the values do not fit in {}", self.array.dtype().name());
     }
   }
@@ -177,33 +175,6 @@ nb::object as_instance_of(const PyArray& self, const nb::type_object& subclass) 
   new (nb::inst_ptr<PyArray>(object)) PyArray(self.kin(self.array));
   nb::inst_mark_ready(object);
   return object;
-}
-
-nb::object pinned_empty(nb::handle extents, nb::handle spelling) {
-  const nb::object dtype = as_numpy_dtype(spelling);
-  const Shape shape = to_shape(extents);
-  const std::size_t bytes = detail::byte_count(shape, to_dtype(dtype));
-  using Memory = std::shared_ptr<std::byte>;
-  auto* memory = new Memory(without_gil([&] { return device().allocate_pinned(bytes); }));
-  const nb::capsule owner(
-      memory, [](void* held) noexcept { without_gil([&] { delete static_cast<Memory*>(held); }); });
-  const nb::object raw = nb::ndarray<nb::numpy, std::uint8_t>(memory->get(), {bytes}, owner).cast();
-  return call_numpy("ndarray", to_tuple(shape), dtype, raw);
-}
-
-void bind_pin(nb::module_& module) {
-  using compat::Allocation;
-  nb::class_<Allocation>(module, "_Pin", "Host memory that is page-locked until its release.")
-      .def(
-          "__init__",
-          [](Allocation* self, std::uint64_t address, std::size_t bytes) {
-            without_gil([&] {
-              new (self) Allocation(
-                  Allocation::registered(device(), address, bytes, driver::host_alloc_portable));
-            });
-          },
-          "address"_a, "bytes"_a)
-      .def("release", [](Allocation& self) { without_gil(self.take_release()); });
 }
 
 using Pair = std::pair<int, int>;
@@ -391,7 +362,7 @@ void bind_arrays(nb::module_& module) {
   bind_operations(module);
   bind_generators(module);
   bind_random(module);
-  bind_pin(module);
+  bind_pinned_memory(module);
   module.def("_wrap_address", &wrap_address, "address"_a, "shape"_a, "dtype"_a,
              "strides"_a = nb::none(), "owner"_a = nb::none());
   module.def(
@@ -407,8 +378,6 @@ void bind_arrays(nb::module_& module) {
       "unless `device` is another.");
   module.def("from_dlpack", &from_dlpack, "array"_a,
              "An Array that shares another library's memory.");
-  module.def("pinned_empty", &pinned_empty, "shape"_a, "dtype"_a = nb::none(),
-             "A NumPy array of garbage in page-locked memory.");
 }
 
 }  // namespace cukiln::python

@@ -2,11 +2,11 @@
 
 #include <nanobind/stl/string.h>
 
-#include <cctype>
 #include <map>
 
 #include "numpy.hpp"
 #include "stable_abi.hpp"
+#include "support/characters.hpp"
 
 namespace cukiln::python {
 namespace {
@@ -64,9 +64,8 @@ struct Fused {
 std::string kernel_name(nb::handle function) {
   const nb::str given(nb::getattr(function, "__name__", nb::str("")));
   std::string name = nb::bytes(given.attr("encode")("ascii", "ignore")).c_str();
-  std::erase_if(name,
-                [](unsigned char c) { return c >= 0x80 || (std::isalnum(c) == 0 && c != '_'); });
-  return name.empty() || std::isdigit(name[0]) != 0 ? "fused" : name;
+  std::erase_if(name, [](char c) { return !is_in_name(c); });
+  return name.empty() || is_digit(name[0]) ? "fused" : name;
 }
 
 Fused::Trace trace_function(nb::handle function, std::size_t count) {

@@ -1,11 +1,10 @@
 // `kernel[grid, block](...)`. Both steps are raw type slots: overload dispatch and an argument
 // tuple would cost more than all of the checks.
 
-#include <Python.h>
 #include <nanobind/stl/string.h>
-#include <structmember.h>
 
 #include "arguments.hpp"
+#include "callable_type.hpp"
 #include "kernels.hpp"
 #include "launching.hpp"
 #include "pickles.hpp"
@@ -135,30 +134,16 @@ nb::object tune_kernel(nb::pointer_and_handle<PyKernel> self, const nb::args& gi
 }
 
 void bind_launcher(nb::module_& module) {
-  static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(PyLauncher, call), READONLY, nullptr}, {}};
   static PyGetSetDef properties[] = {
       {"grid", grid_or_block, nullptr, "Blocks in x, y and z.", nullptr},
       {"block", grid_or_block, nullptr, "Threads of a block in x, y and z.", properties},
       {}};
   static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
-  static char doc[] = "A kernel with its launch settings. Call it with the kernel's arguments.";
-  static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
-                                {Py_tp_dealloc, reinterpret_cast<void*>(delete_launcher)},
-                                {Py_tp_repr, reinterpret_cast<void*>(describe_launcher)},
-                                {Py_tp_members, members},
-                                {Py_tp_methods, methods},
-                                {Py_tp_getset, properties},
-                                {Py_tp_doc, doc},
-                                {}};
-  static PyType_Spec spec{"cukiln.Launcher", sizeof(PyLauncher), 0,
-                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
-                              Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE,
-                          slots};
-  PyObject* type = PyType_FromSpec(&spec);
-  if (type == nullptr) throw nb::python_error();
-  launcher_type = reinterpret_cast<PyTypeObject*>(type);
-  module.attr("Launcher") = nb::handle(type);
+  launcher_type = bind_callable_type<PyLauncher>(
+      module, "cukiln.Launcher",
+      "A kernel with its launch settings. Call it with the kernel's arguments.",
+      {type_slot(Py_tp_dealloc, delete_launcher), type_slot(Py_tp_repr, describe_launcher),
+       type_slot(Py_tp_methods, methods), type_slot(Py_tp_getset, properties)});
 }
 
 }  // namespace

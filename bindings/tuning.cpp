@@ -1,13 +1,12 @@
 #include "tuning.hpp"
 
-#include <Python.h>
 #include <nanobind/stl/string.h>
-#include <structmember.h>
 
 #include <map>
 #include <optional>
 #include <vector>
 
+#include "callable_type.hpp"
 #include "compile_options.hpp"
 #include "launching.hpp"
 
@@ -206,8 +205,6 @@ nb::object tune(const std::string& kernel, const TuneRequest& request,
 }
 
 void bind_tuning(nb::module_& module) {
-  static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(PyTuned, call), READONLY, nullptr}, {}};
   static PyGetSetDef properties[] = {
       property("grid", "Blocks in x, y and z."),
       property("block", "Threads of a block in x, y and z."),
@@ -217,24 +214,12 @@ void bind_tuning(nb::module_& module) {
       property("was_remembered", "Whether the choice came from the disk cache, so nothing ran."),
       {}};
   static PyMethodDef methods[] = {{"__reduce__", refuse_pickling, METH_NOARGS, nullptr}, {}};
-  static char doc[] = "The quickest candidate of kernel.tune. Call it with the kernel's arguments.";
-  static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
-                                {Py_tp_dealloc, reinterpret_cast<void*>(delete_tuned)},
-                                {Py_tp_traverse, reinterpret_cast<void*>(traverse_tuned)},
-                                {Py_tp_repr, reinterpret_cast<void*>(describe_tuned)},
-                                {Py_tp_members, members},
-                                {Py_tp_methods, methods},
-                                {Py_tp_getset, properties},
-                                {Py_tp_doc, doc},
-                                {}};
-  static PyType_Spec spec{"cukiln.TunedLauncher", sizeof(PyTuned), 0,
-                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
-                              Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE,
-                          slots};
-  PyObject* type = PyType_FromSpec(&spec);
-  if (type == nullptr) throw nb::python_error();
-  tuned_type = reinterpret_cast<PyTypeObject*>(type);
-  module.attr("TunedLauncher") = nb::handle(type);
+  tuned_type = bind_callable_type<PyTuned>(
+      module, "cukiln.TunedLauncher",
+      "The quickest candidate of kernel.tune. Call it with the kernel's arguments.",
+      {type_slot(Py_tp_dealloc, delete_tuned), type_slot(Py_tp_traverse, traverse_tuned),
+       type_slot(Py_tp_repr, describe_tuned), type_slot(Py_tp_methods, methods),
+       type_slot(Py_tp_getset, properties)});
 }
 
 }  // namespace cukiln::python

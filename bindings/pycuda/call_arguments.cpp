@@ -54,28 +54,22 @@ Argument convert_complex_field(PyObject* object, Field field) {
 
 }  // namespace
 
-CallArguments::CallArguments(std::size_t count, Device device)
-    : first_(room_.arguments), count_(count), device_(device) {
-  if (count > usual_most) [[unlikely]] {
-    overflow_.resize(count);
-    first_ = overflow_.data();
-  }
-}
-
 CallArguments::CallArguments(std::span<PyObject* const> objects, Device device)
-    : CallArguments(objects.size(), device) {
-  for (std::size_t i = 0; i < count_; ++i) new (first_ + i) Argument(convert(objects[i], i));
+    : list_(objects.size()), device_(device) {
+  for (std::size_t i = 0; i < list_.size(); ++i) {
+    new (list_.place_of(i)) Argument(convert(objects[i], i));
+  }
 }
 
 CallArguments::CallArguments(std::span<PyObject* const> objects, Device device,
                              const compat::ArgumentFormat& format)
-    : CallArguments(objects.size(), device) {
-  if (count_ != format.fields.size()) {
+    : list_(objects.size()), device_(device) {
+  if (list_.size() != format.fields.size()) {
     fail<FormatError>("pack requires exactly {} arguments, but got {}", format.fields.size(),
-                      count_);
+                      list_.size());
   }
-  for (std::size_t i = 0; i < count_; ++i) {
-    new (first_ + i) Argument(convert_field(objects[i], format.fields[i]));
+  for (std::size_t i = 0; i < list_.size(); ++i) {
+    new (list_.place_of(i)) Argument(convert_field(objects[i], format.fields[i]));
   }
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <forward_list>
 #include <span>
-#include <vector>
 
+#include "argument_list.hpp"
 #include "arguments.hpp"
 #include "compat/argument_format.hpp"
 #include "pycuda/handlers.hpp"
@@ -22,14 +21,12 @@ class CallArguments {
   CallArguments(std::span<PyObject* const> objects, Device device,
                 const compat::ArgumentFormat& format);
 
-  std::span<detail::Argument> span() const { return {first_, count_}; }
+  std::span<detail::Argument> span() const { return list_.span(); }
 
   /// The In, Out and InOut among them.
   Handlers& handlers() { return handlers_; }
 
  private:
-  CallArguments(std::size_t count, Device device);
-
   detail::Argument convert(PyObject* object, std::size_t position = 0);
   detail::Argument convert_uncommon(nb::handle object, std::size_t position);
   detail::Argument convert_ndarray(nb::handle array);
@@ -38,17 +35,7 @@ class CallArguments {
   detail::Argument convert_bytes_field(nb::handle object, compat::ArgumentFormat::Field field);
   detail::ArrayView on_device(nb::handle address, nb::handle dtype) const;
 
-  static constexpr std::size_t usual_most = 16;
-
-  /// Room that is not initialised, as an array of variants would be.
-  union Room {
-    Room() {}  // NOLINT(modernize-use-equals-default)
-    detail::Argument arguments[usual_most];
-  } room_;
-  std::vector<detail::Argument> overflow_;
-  detail::Argument* first_;
-  std::size_t count_;
-
+  ArgumentList list_;
   Device device_;
   Arguments native_{
       std::span<PyObject* const>()};  ///< Converts what cukiln's own launches take as well.

@@ -1,12 +1,11 @@
 // `kernel[grid, block](...)` for a Python kernel: finding the specialisation that suits the
 // arguments. As for a C++ kernel both steps are raw type slots, and only a miss runs Python code.
 
-#include <Python.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <structmember.h>
 
+#include "callable_type.hpp"
 #include "launching.hpp"
 #include "pickles.hpp"
 #include "python_kernels/specialisation.hpp"
@@ -223,26 +222,12 @@ nb::object tune_kernel(nb::pointer_and_handle<Dispatcher> self, const nb::args& 
 }
 
 void bind_launcher(nb::module_& module) {
-  static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(PyLauncher, call), READONLY, nullptr}, {}};
   static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
-  static char doc[] = "A Python kernel with its launch settings. Call it with the arguments.";
-  static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
-                                {Py_tp_dealloc, reinterpret_cast<void*>(delete_launcher)},
-                                {Py_tp_traverse, reinterpret_cast<void*>(traverse_launcher)},
-                                {Py_tp_repr, reinterpret_cast<void*>(describe_launcher)},
-                                {Py_tp_members, members},
-                                {Py_tp_methods, methods},
-                                {Py_tp_doc, doc},
-                                {}};
-  static PyType_Spec spec{"cukiln._DispatchingLauncher", sizeof(PyLauncher), 0,
-                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
-                              Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE,
-                          slots};
-  PyObject* type = PyType_FromSpec(&spec);
-  if (type == nullptr) throw nb::python_error();
-  launcher_type = reinterpret_cast<PyTypeObject*>(type);
-  module.attr("_DispatchingLauncher") = nb::handle(type);
+  launcher_type = bind_callable_type<PyLauncher>(
+      module, "cukiln._DispatchingLauncher",
+      "A Python kernel with its launch settings. Call it with the arguments.",
+      {type_slot(Py_tp_dealloc, delete_launcher), type_slot(Py_tp_traverse, traverse_launcher),
+       type_slot(Py_tp_repr, describe_launcher), type_slot(Py_tp_methods, methods)});
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "array/geometry.hpp"
 #include "array/source.hpp"
 #include "support/format.hpp"
+#include "support/rounding.hpp"
 
 namespace cukiln::detail {
 namespace {

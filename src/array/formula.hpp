@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "array/memo.hpp"
 #include "array/routine.hpp"
+#include "support/memo.hpp"
 
 namespace cukiln::detail {
 

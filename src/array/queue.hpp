@@ -50,6 +50,4 @@ class Queue {
   StreamState& stream_;
 };
 
-inline std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-
 }  // namespace cukiln::detail

@@ -15,6 +15,7 @@
 #include "runtime/current.hpp"
 #include "runtime/graph.hpp"
 #include "support/format.hpp"
+#include "support/rounding.hpp"
 
 namespace cukiln::random {
 

@@ -9,6 +9,7 @@
 #include "array/source.hpp"
 #include "runtime/array.hpp"
 #include "support/format.hpp"
+#include "support/rounding.hpp"
 
 namespace cukiln::detail {
 namespace {

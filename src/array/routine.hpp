@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "array/memo.hpp"
 #include "cukiln/compile_options.hpp"
 #include "cukiln/operations.hpp"
+#include "support/memo.hpp"
 
 namespace cukiln::detail {
 

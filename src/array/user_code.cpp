@@ -1,7 +1,6 @@
 #include "array/user_code.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "array/geometry.hpp"
 #include "array/long_wait.hpp"
@@ -9,6 +8,7 @@
 #include "compiler/compiler.hpp"
 #include "cukiln/error.hpp"
 #include "runtime/refusals.hpp"
+#include "support/characters.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
 
@@ -35,10 +35,7 @@ __global__ void cukiln_fold(CukilnFold::Type) {}
 )";
 
 void require_identifier(const std::string& name) {
-  const auto is_allowed = [](unsigned char c) {
-    return c < 0x80 && (std::isalnum(c) != 0 || c == '_');
-  };
-  if (!std::ranges::all_of(name, is_allowed) || std::isdigit(name[0] & 0xff) != 0) {
+  if (!std::ranges::all_of(name, is_in_name) || is_digit(name[0])) {
     fail<ArgumentError>("the name {:?} is not a C identifier", name);
   }
 }

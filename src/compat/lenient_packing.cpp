@@ -16,6 +16,7 @@ using detail::Argument;
 using detail::ArrayView;
 using detail::Inexact;
 using detail::Integer;
+using detail::is_whole;
 using detail::ParameterBlock;
 using detail::Problem;
 using detail::Record;
@@ -27,11 +28,6 @@ constexpr DType address_type = dtype_of<Address>();
 
 /// No device has memory this low, so a smaller integer for a pointer is a misplaced count.
 constexpr Address lowest_address = 1 << 24;
-
-bool is_whole(DType type) {
-  return type.kind == Kind::integer || type.kind == Kind::unsigned_integer ||
-         type.kind == Kind::boolean;
-}
 
 bool is_by_value(const ArrayView& array) { return array.place == detail::on_host; }
 

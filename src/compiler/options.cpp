@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <optional>
 #include <span>
 
 #include "compiler/limits.hpp"
 #include "cukiln/error.hpp"
+#include "support/characters.hpp"
 #include "support/encoding.hpp"
 #include "support/files.hpp"
 #include "support/format.hpp"
@@ -188,8 +188,7 @@ bool holds_another_option(std::string_view value) {
   value = value.substr(0, value.find('"'));
   for (const std::string_view word :
        split(value.substr(std::min(value.find(' '), value.size())), ' ')) {
-    if (word.size() > 2 && word[0] == '-' && (word[1] == '-' || std::isalpha(word[1] & 0xff) != 0))
-      return true;
+    if (word.size() > 2 && word[0] == '-' && (word[1] == '-' || is_letter(word[1]))) return true;
   }
   return false;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/characters.hpp"
 #include "support/strings.hpp"
 
 namespace cukiln::compiler {
@@ -11,11 +12,8 @@ using enum Token::Kind;
 
 constexpr std::size_t none = std::string_view::npos;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '$' ||
-         static_cast<unsigned char>(c) >= 0x80;
+  return is_in_name(c) || c == '$' || static_cast<unsigned char>(c) >= 0x80;
 }
 
 std::size_t length_through(std::string_view text, std::string_view end, std::size_t from) {

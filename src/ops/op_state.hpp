@@ -1,8 +1,8 @@
 #pragma once
 
-#include "array/memo.hpp"
 #include "ops/kernel_source.hpp"
 #include "ops/loaded_code.hpp"
+#include "support/memo.hpp"
 
 namespace cukiln::operators {
 

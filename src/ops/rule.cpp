@@ -6,6 +6,7 @@
 #include "cukiln/error.hpp"
 #include "ops/dtypes.hpp"
 #include "ops/limits.hpp"
+#include "support/characters.hpp"
 #include "support/format.hpp"
 #include "support/strings.hpp"
 
@@ -13,11 +14,6 @@ namespace cukiln::operators {
 namespace {
 
 using Kind = Rule::Kind;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_in_word(char c) {
-  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
 
 class Parser {
  public:
@@ -136,7 +132,7 @@ class Parser {
   void skip(std::size_t count) { rest_ = trim(rest_.substr(count)); }
 
   std::string_view word() {
-    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_in_word));
+    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_in_name));
     skip(word.size());
     return word;
   }
@@ -187,7 +183,7 @@ TensorRule parse_tensor_rule(std::string_view text) {
 
 bool is_identifier(std::string_view text) {
   return !text.empty() && text.size() <= most::name_bytes && !is_digit(text.front()) &&
-         std::ranges::all_of(text, is_in_word);
+         std::ranges::all_of(text, is_in_name);
 }
 
 }  // namespace cukiln::operators

@@ -5,9 +5,9 @@
 
 #include "array/axis.hpp"
 #include "array/geometry.hpp"
-#include "array/queue.hpp"
 #include "cukiln/error.hpp"
 #include "support/format.hpp"
+#include "support/rounding.hpp"
 
 namespace cukiln::operators {
 namespace {
@@ -91,7 +91,7 @@ Walk::Walk(std::string_view name, std::span<const Tensor> inputs, std::span<cons
   }
   const std::int64_t tile = threads * pack_bytes / outputs[0].type.dtype.size;
   const std::int64_t tiles = can_pack(runs, inputs, outputs) ? count / tile : 0;
-  blocks_ = tiles + detail::divide_up(count - tiles * tile, threads);
+  blocks_ = tiles + divide_up(count - tiles * tile, threads);
 
   words_[0] = count;
   words_[1] = tiles | std::ssize(runs) << 32;

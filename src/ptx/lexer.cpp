@@ -4,15 +4,13 @@
 #include <utility>
 
 #include "ptx/syntax.hpp"
+#include "support/characters.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::ptx {
 namespace {
 
-// Not <cctype>, whose answers depend on the locale.
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_word(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
+bool is_word(char c) { return is_in_name(c) || c == '$'; }
 
 }  // namespace
 

@@ -1,7 +1,6 @@
 #include "runtime/device_state.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <chrono>
 
 #include "cukiln/error.hpp"
@@ -10,6 +9,7 @@
 #include "runtime/launch_log.hpp"
 #include "runtime/stream_state.hpp"
 #include "runtime/waiter.hpp"
+#include "support/characters.hpp"
 #include "support/format.hpp"
 #include "support/threads.hpp"
 
@@ -21,11 +21,10 @@ namespace {
 
 /// A driver knows functions only by their symbols.
 std::string with_source_names(std::string text) {
-  const auto is_part_of_symbol = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   for (std::size_t at = text.find("_Z"); at != std::string::npos; at = text.find("_Z", at + 1)) {
-    if (at > 0 && is_part_of_symbol(text[at - 1])) continue;
+    if (at > 0 && is_in_name(text[at - 1])) continue;
     const std::string symbol(text.begin() + at,
-                             std::find_if_not(text.begin() + at, text.end(), is_part_of_symbol));
+                             std::find_if_not(text.begin() + at, text.end(), is_in_name));
     text.replace(at, symbol.size(), compiler::signature_from_symbol(symbol).name);
   }
   return text;

@@ -21,11 +21,6 @@ bool store(T value, std::byte* out) {
   return true;
 }
 
-bool is_whole(DType type) {
-  return type.kind == Kind::integer || type.kind == Kind::unsigned_integer ||
-         type.kind == Kind::boolean;
-}
-
 Magnitude largest(DType type) {
   if (type.kind == Kind::boolean) return 1;
   return ~Magnitude{0} >> (128 - 8 * type.size + (type.kind == Kind::integer ? 1 : 0));

@@ -9,6 +9,11 @@
 
 namespace cukiln::detail {
 
+inline bool is_whole(DType type) {
+  return type.kind == DType::Kind::integer || type.kind == DType::Kind::unsigned_integer ||
+         type.kind == DType::Kind::boolean;
+}
+
 /// Writes a number as `type`. False if it does not fit: rounding to a floating type is the only
 /// change allowed.
 CUKILN_API bool store_number(const Integer& number, DType type, std::byte* out);
