@@ -117,7 +117,8 @@ def main() -> int:
     arguments = parse_arguments()
     bare.library_path = arguments.native
     rows = {}
-    with tempfile.TemporaryDirectory(prefix="cukiln-bench-") as scratch:
+    # PyTorch's compile workers may still be writing there at the end.
+    with tempfile.TemporaryDirectory(prefix="cukiln-bench-", ignore_cleanup_errors=True) as scratch:
         prepare_environment(Path(scratch))
         setting = describe_setting()
         print(*(f"{what}: {value}" for what, value in setting.items()), sep="\n")
