@@ -23,14 +23,16 @@ def as_bytes(seed):
     return seed.encode() if isinstance(seed, str) else seed
 
 
-def prepare(folder):
+def prepare(folder, most_seeds):
     shutil.rmtree(folder / "seeds", ignore_errors=True)
     for name in ("seeds", "found"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     words = {b"0"}
-    for number, seed in enumerate(map(as_bytes, getattr(fuzz_seeds, folder.name)())):
+    seeds = [*map(as_bytes, getattr(fuzz_seeds, folder.name)())]
+    stride = len(seeds) // most_seeds + 1
+    for number, seed in enumerate(seeds):
         words.update(WORD.findall(seed))
-        if len(seed) <= LONGEST:
+        if len(seed) <= LONGEST and number % stride == 0:
             (folder / f"seeds/{number}").write_bytes(seed)
     (folder / "dictionary").write_bytes(
         b"".join(b'"%s"\n' % w for w in sorted(words) if len(w) < 30)
@@ -67,7 +69,8 @@ def main():
     with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(os.cpu_count()) as pool:
         os.environ.update(CUKILN_CACHE_DIR=cache, CUKILN_DEVICE="cpu")
         for folder in folders:
-            prepare(folder)
+            # Each seed counts as a run, so a short run takes only some.
+            prepare(folder, most_seeds=given.runs // 10 + 1 if given.runs else sys.maxsize)
         passed = list(pool.map(fuzz, folders, [limit] * len(folders)))
     return not (passed and all(passed))
 

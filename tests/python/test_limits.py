@@ -1,5 +1,6 @@
 """docs/limits.md: what is past a limit is refused, in a process with little memory and time."""
 
+import hashlib
 import importlib.util
 import itertools
 import os
@@ -266,6 +267,18 @@ def test_each_of_many_kernels_is_found_with_its_own_signature():
     assert x.numpy()[0] == sum(range(200)) - 7
     with pytest.raises(cukiln.ArgumentError, match="k7 is overloaded"):
         module["k7"]
+
+
+@pytest.mark.parametrize("value", [b"", b"\0" * 16 + b"\xff" * 8, b"\0" * 999])
+def test_a_malformed_cache_entry_with_a_sound_digest_is_rebuilt(tmp_path, monkeypatch, value):
+    monkeypatch.setenv("CUKILN_CACHE_DIR", str(tmp_path))
+    cukiln.compile(KERNEL)
+    (entry,) = tmp_path.rglob("*.cukiln")
+    heading, _, sound = entry.read_bytes().partition(b"\n")
+    old, new = (hashlib.sha256(each).hexdigest().encode() for each in (sound, value))
+    assert old in heading
+    entry.write_bytes(heading.replace(old, new) + b"\n" + value)
+    assert cukiln.compile(KERNEL)["k"].signature == "k(int* x)"
 
 
 def test_a_long_python_kernel_still_checks_its_indices(python, tmp_path):
