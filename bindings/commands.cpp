@@ -5,6 +5,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "bytes.hpp"
 #include "runtime/cache_upkeep.hpp"
 #include "runtime/copy_meter.hpp"
 #include "runtime/device_properties.hpp"
@@ -17,7 +18,7 @@ using detail::CopyMeter;
 /// None for an empty message. A path in one need not be UTF-8.
 nb::object failure_text(const std::string& message) {
   if (message.empty()) return nb::none();
-  return nb::bytes(message.data(), message.size()).attr("decode")("utf-8", "replace");
+  return to_bytes(message).attr("decode")("utf-8", "replace");
 }
 
 nb::dict cache_info() {

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/filesystem.h>
 
+#include "bytes.hpp"
 #include "support/paths.hpp"
 
 namespace cukiln::python {
@@ -14,8 +15,7 @@ std::string to_text(nb::handle value, const char* what) {
   if (!nb::isinstance<nb::bytes>(value)) {
     fail<ArgumentError>("{} must be str or bytes, not {}", what, class_of(value));
   }
-  const auto bytes = nb::borrow<nb::bytes>(value);
-  return {bytes.c_str(), bytes.size()};
+  return from_bytes(nb::borrow<nb::bytes>(value));
 }
 
 std::filesystem::path to_path(nb::handle value, const char* what) {

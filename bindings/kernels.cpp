@@ -69,7 +69,7 @@ void delete_launcher(PyObject* object) {
 PyObject* grid_or_block(PyObject* self, void* is_block) {
   const LaunchConfig& config = PyLauncher::of(self).launcher().config();
   const Dim3 extents = is_block != nullptr ? config.block : config.grid;
-  return guarded([&] { return nb::make_tuple(extents.x, extents.y, extents.z).release().ptr(); });
+  return guarded([&] { return to_tuple(extents).release().ptr(); });
 }
 
 PyObject* describe_launcher(PyObject* self) {

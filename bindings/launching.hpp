@@ -42,6 +42,8 @@ inline Dim3 to_extents(const auto& kernel, const char* what, PyObject* value) {
   return to_integer(kernel, what, value);
 }
 
+inline nb::tuple to_tuple(Dim3 extents) { return nb::make_tuple(extents.x, extents.y, extents.z); }
+
 /// As in CUDA and Numba, 0 stands for no stream in particular.
 inline std::optional<Stream> to_launch_stream(nb::handle stream) {
   if (PyLong_CheckExact(stream.ptr()) && PyObject_Not(stream.ptr()) == 1) return std::nullopt;

@@ -5,7 +5,9 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "arrays.hpp"
+#include "bytes.hpp"
 #include "kernels.hpp"
+#include "launching.hpp"
 #include "modules.hpp"
 #include "numpy.hpp"
 #include "runtime/module_form.hpp"
@@ -15,8 +17,6 @@ namespace {
 
 using detail::Form;
 
-nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
-
 nb::list to_list(const Form& form) {
   nb::list fields;
   for (const std::string& field : form) fields.append(to_bytes(field));
@@ -25,10 +25,7 @@ nb::list to_list(const Form& form) {
 
 Form to_form(nb::handle fields) {
   Form form;
-  for (const nb::handle field : fields) {
-    const nb::bytes bytes(field);
-    form.emplace_back(bytes.c_str(), bytes.size());
-  }
+  for (const nb::handle field : fields) form.push_back(from_bytes(nb::bytes(field)));
   return form;
 }
 
@@ -77,9 +74,8 @@ nb::object reduce_launcher(nb::handle kernel, const LaunchConfig& config, const 
         "this launcher names a stream, which belongs to this process, so it cannot be pickled or "
         "copied. Leave the stream out, and make one current where it is called.");
   }
-  const auto extents = [](Dim3 size) { return nb::make_tuple(size.x, size.y, size.z); };
-  return call_pickles("reduce_launcher", kernel, mode, extents(config.grid), extents(config.block),
-                      config.shared_bytes);
+  return call_pickles("reduce_launcher", kernel, mode, to_tuple(config.grid),
+                      to_tuple(config.block), config.shared_bytes);
 }
 
 void bind_pickles(nb::module_& module) {

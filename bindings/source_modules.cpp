@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "bytes.hpp"
 #include "python.hpp"
 #include "runtime/unloaded.hpp"
 #include "support/paths.hpp"
@@ -13,9 +14,6 @@ namespace cukiln::python {
 namespace {
 
 using detail::ImageFormat;
-
-std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
 /// Reads the layer's `Source`, which has checked its own fields.
 std::pair<std::string, CompileOptions> read_source(nb::handle source) {

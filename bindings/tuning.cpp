@@ -175,8 +175,6 @@ PyObject* refuse_pickling(PyObject* /*self*/, PyObject* /*nothing*/) {
   });
 }
 
-nb::tuple to_tuple(Dim3 extents) { return nb::make_tuple(extents.x, extents.y, extents.z); }
-
 }  // namespace
 
 nb::object tune(const std::string& kernel, const TuneRequest& request,

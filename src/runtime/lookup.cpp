@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cukiln/error.hpp"
+#include "support/characters.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::detail {
@@ -22,7 +23,7 @@ std::string without_suffixes(std::string_view name) {
     if (in_number && (c == 'u' || c == 'l')) continue;
     const bool starts_argument =
         plain.ends_with('<') || plain.ends_with(',') || plain.ends_with('-');
-    in_number = c >= '0' && c <= '9' && (in_number || starts_argument);
+    in_number = is_digit(c) && (in_number || starts_argument);
     if (c != ' ') plain += c;
   }
   return plain;

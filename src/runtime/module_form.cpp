@@ -1,8 +1,8 @@
 #include "runtime/module_form.hpp"
 
 #include <charconv>
-#include <concepts>
 
+#include "compiler/archive.hpp"
 #include "compiler/program_parts.hpp"
 #include "compiler/source_text.hpp"
 #include "cukiln/error.hpp"
@@ -13,6 +13,7 @@
 namespace cukiln::detail {
 namespace {
 
+using compiler::Is;
 using compiler::Object;
 using compiler::Options;
 using compiler::Parameter;
@@ -21,9 +22,6 @@ using compiler::ProgramParts;
 using compiler::SourceFile;
 using compiler::Sources;
 using compiler::Unit;
-
-template <class T, class Plain>
-concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
 // What is stored of each struct, in order, for both a FormWriter and a FormReader.
 void visit(auto& form, Is<Options> auto& options) {

@@ -119,6 +119,19 @@ std::string gist_of(std::string_view message) {
   return std::string(trim(error != lines.end() ? *error : lines.front()));
 }
 
+/// Aligned to the right, but for the last column.
+std::string in_columns(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::string> lines(rows.size());
+  for (std::size_t column = 0; column + 1 < rows.front().size(); ++column) {
+    std::size_t width = 0;
+    for (const auto& row : rows) width = std::max(width, row[column].size());
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      lines[i] += format("{:>{}}  ", rows[i][column], width);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) lines[i] += rows[i].back();
+  return join(lines, "\n");
+}
+
 class Search {
  public:
   Search(const Kernel& kernel, const TuneOptions& options, std::span<const Argument> arguments,
@@ -340,15 +353,7 @@ class Search {
       const std::string time = time_text(milliseconds) + (rows.size() == 1 ? ", chosen" : "");
       rows.push_back(row_of(candidates_[i], &Setting::second, why_not.empty() ? time : why_not));
     }
-    std::vector<std::string> lines(rows.size());
-    for (std::size_t column = 0; column + 1 < rows.front().size(); ++column) {
-      std::size_t width = 0;
-      for (const auto& row : rows) width = std::max(width, row[column].size());
-      for (std::size_t i = 0; i < rows.size(); ++i)
-        lines[i] += format("{:>{}}  ", rows[i][column], width);
-    }
-    for (std::size_t i = 0; i < rows.size(); ++i) lines[i] += rows[i].back();
-    return join(lines, "\n");
+    return in_columns(rows);
   }
 
   const Kernel& kernel_;
