@@ -21,3 +21,15 @@ function(cukiln_layer name)
   list(TRANSFORM layer_USES PREPEND cukiln_)
   target_link_libraries(cukiln_${name} PUBLIC cukiln_internal ${layer_USES})
 endfunction()
+
+include(${CMAKE_CURRENT_LIST_DIR}/embed.cmake)
+
+# Adds the current folder's sources to the one shared library, which src/runtime makes. They can
+# include its device/ as text, through <embedded>.
+function(cukiln_layer_with_kernels name embedded)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(cukiln_${name} OBJECT ${sources})
+  target_link_libraries(cukiln_${name} PRIVATE cukiln_internal)
+  cukiln_embed(cukiln_${name} ${CMAKE_CURRENT_SOURCE_DIR}/device ${embedded})
+  target_link_libraries(cukiln PRIVATE cukiln_${name})
+endfunction()

@@ -13,28 +13,11 @@ if(NOT TensorRT_CUDA_INCLUDE_DIR)
                       "Set CUDAToolkit_ROOT to the folder of a CUDA toolkit.")
 endif()
 
-# TensorRT opens this library by its path, and nothing links to it.
-add_library(cukiln_tensorrt MODULE library.cpp plugin.cpp report.cpp)
-add_library(cukiln::tensorrt ALIAS cukiln_tensorrt)
+cukiln_plugin(tensorrt library.cpp plugin.cpp report.cpp)
 target_include_directories(cukiln_tensorrt SYSTEM PRIVATE
   ${TensorRT_INCLUDE_DIR} ${TensorRT_CUDA_INCLUDE_DIR})
 target_link_libraries(cukiln_tensorrt PRIVATE cukiln cukiln_internal)
 if(NOT WIN32)
   # A plugin may outlive the registry's hold on the library.
   target_link_options(cukiln_tensorrt PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
-endif()
-set_target_properties(cukiln_tensorrt PROPERTIES EXPORT_NAME tensorrt INSTALL_RPATH $ORIGIN)
-
-# It goes beside the library that it uses.
-if(CUKILN_INSTALL)
-  set(folder ${CMAKE_INSTALL_LIBDIR})
-  if(WIN32)
-    set(folder ${CMAKE_INSTALL_BINDIR})
-  endif()
-  install(TARGETS cukiln_tensorrt EXPORT cukiln LIBRARY DESTINATION ${folder})
-endif()
-
-if(CUKILN_PYTHON)
-  add_dependencies(_core cukiln_tensorrt)
-  install(TARGETS cukiln_tensorrt LIBRARY DESTINATION cukiln COMPONENT python EXCLUDE_FROM_ALL)
 endif()

@@ -1,8 +1,1 @@
-# This layer is part of the one shared library, which src/runtime makes.
-include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(cukiln_array OBJECT ${sources})
-target_link_libraries(cukiln_array PRIVATE cukiln_internal)
-cukiln_embed(cukiln_array ${CMAKE_CURRENT_SOURCE_DIR}/device device_headers.inc)
-target_link_libraries(cukiln PRIVATE cukiln_array)
+cukiln_layer_with_kernels(array device_headers.inc)
