@@ -15,6 +15,8 @@ import cukiln
 from cukiln._pickles.sharing import MOST_KEPT
 from operator_cases import make_histogram
 
+from .samples import IMAGE
+
 SOURCE = """
 __device__ int total = 100;
 __global__ void add(int* out) { *out = total += STEP; }
@@ -23,16 +25,6 @@ __global__ void pick(int* out, float) { *out = 2; }
 namespace { __global__ void hidden(int* out) { *out = 3; } }
 template <int N> __global__ void times(int* out) { *out = total * N; }
 """
-
-PTX = """.version 7.0
-.target sm_75
-.address_size 64
-.visible .entry seven(.param .u64 out) {
-    .reg .u64 %a;
-    ld.param.u64 %a, [out];
-    st.u32 [%a], 7;
-    ret;
-}"""
 
 
 def counter():
@@ -117,7 +109,7 @@ def test_files_go_as_they_were_when_it_was_compiled(elsewhere, tmp_path):
 
 
 def test_linked_and_loaded_modules(elsewhere, tmp_path):
-    (ptx := tmp_path / "seven.ptx").write_text(PTX)
+    (ptx := tmp_path / "seven.ptx").write_text(IMAGE)
     (callee := tmp_path / "callee.cu").write_text("__device__ int f() { return VALUE; }")
     caller = "__device__ int f();\n__global__ void k(int* out) { *out = f(); }"
     linked = pickle.dumps(cukiln.link(caller, callee, ptx, options=["-DVALUE=6"]))
@@ -171,7 +163,7 @@ def test_where_it_came_from_it_is_itself():
 
 def test_only_so_many_arrivals_are_kept():
     def arrive():
-        return weakref.ref(pickle.loads(pickle.dumps(cukiln.load(PTX))))
+        return weakref.ref(pickle.loads(pickle.dumps(cukiln.load(IMAGE))))
 
     first = arrive()
     later = [arrive() for _ in range(MOST_KEPT - 1)]
