@@ -1,6 +1,10 @@
 #include "compiler/exit_gate.hpp"
 
+#include <array>
+#include <atomic>
+#include <bit>
 #include <condition_variable>
+#include <cstdint>
 #include <cstdlib>
 #include <mutex>
 #include <optional>
@@ -49,7 +53,15 @@ CompileInFlight::~CompileInFlight() {
   if (--gate().in_flight == 0) gate().changed.notify_all();
 }
 
-void hold_exit_for_compiles() { std::atexit(stop_compiling_on_other_threads); }
+// A handler cannot be withdrawn, so one for each compile would be a leak. A library adds its own
+// ever more seldom, as it reaches code for the first time, and so does this.
+void hold_exit_for_compiles(Tool tool) {
+  constexpr std::uint64_t for_each_doubling = 256;
+  static std::array<std::atomic<std::uint64_t>, 3> calls;
+  const std::uint64_t earlier = calls[static_cast<std::size_t>(tool)]++;
+  const std::uint64_t interval = std::bit_floor(earlier) / for_each_doubling;
+  if (interval == 0 || earlier % interval == 0) std::atexit(stop_compiling_on_other_threads);
+}
 
 void stop_compiling_on_other_threads() {
   if (other_threads_are_gone()) return;  // The compiles that it counts will never end.

@@ -12,8 +12,10 @@ class CompileInFlight {
   ~CompileInFlight();
 };
 
+enum class Tool { nvrtc, nvvm, jit_link };
+
 /// Makes `exit` wait for compiles in flight. Exit handlers run newest first and those libraries
 /// register their own as they go, so call this before each compile.
-void hold_exit_for_compiles();
+void hold_exit_for_compiles(Tool tool);
 
 }  // namespace cukiln::compiler

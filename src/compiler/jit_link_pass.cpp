@@ -85,7 +85,7 @@ class Session {
           texts_.emplace_back(ptx::with_version_at_most(object.bytes, newest.major, newest.minor));
       bytes = {text.c_str(), text.size() + 1};
     }
-    hold_exit_for_compiles();
+    hold_exit_for_compiles(Tool::jit_link);
     if (api_.add_data(handle_, input_type(object.format), bytes.data(), bytes.size(),
                       object.name.c_str()) == JitLink::Result::success)
       return;
@@ -95,7 +95,7 @@ class Session {
   }
 
   bool complete() {
-    hold_exit_for_compiles();
+    hold_exit_for_compiles(Tool::jit_link);
     return api_.complete(handle_) == JitLink::Result::success;
   }
 

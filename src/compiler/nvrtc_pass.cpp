@@ -80,7 +80,7 @@ PassOutput run_nvrtc(const PassInput& input) {
   // NVRTC 12.4 leaves the thread in the C locale, where Python then reads files as ASCII.
   const ThreadLocaleGuard locale;
   NvrtcProgram program(input);
-  hold_exit_for_compiles();
+  hold_exit_for_compiles(Tool::nvrtc);
   const Nvrtc::Result result = program.compile(input);
   PassOutput output;
   output.log = to_valid_utf8(program.log());

@@ -33,9 +33,9 @@ class NvvmProgram {
     }
     const std::vector<const char*> pointers = c_strings(options);
     const int count = static_cast<int>(pointers.size());
-    hold_exit_for_compiles();
+    hold_exit_for_compiles(Tool::nvvm);
     check(api_.verify_program(program_, count, pointers.data()));
-    hold_exit_for_compiles();
+    hold_exit_for_compiles(Tool::nvvm);
     check(api_.compile_program(program_, count, pointers.data()));
     return fetch_text(program_, api_.get_compiled_result_size, api_.get_compiled_result);
   }
