@@ -150,7 +150,7 @@ def sweep() -> Iterator[tuple[str, Row]]:
 
 def _small_sums(make: Callable[[], _Arrays]) -> Sampler:
     _checked("add", COUNT, make, False)
-    library, calls = make(), launch.ARRAY_SETS * launch.LAPS
+    library = make()
     pairs = [[library.upload(_values(COUNT, k)) for k in (0, 1)] for _ in range(launch.ARRAY_SETS)]
     pairs *= launch.LAPS
 
@@ -159,13 +159,7 @@ def _small_sums(make: Callable[[], _Arrays]) -> Sampler:
             c = a + b  # This also releases the previous result.
         return c
 
-    def sample() -> float:
-        seconds = seconds_for(burst)
-        cukiln.synchronize()
-        return seconds / calls
-
-    sample()
-    return sample
+    return launch.warm_sampler(burst)
 
 
 def measure_small() -> Row:

@@ -6,7 +6,7 @@ from functools import partial
 import cukiln
 import libraries
 import workload
-from harness import Row, Target, race, seconds_for
+from harness import Row, Sampler, Target, race, seconds_for
 
 # A burst is well short of what a stream holds, so the host never waits for the device.
 ROUNDS, ARRAY_SETS, LAPS = 101, 8, 25
@@ -32,6 +32,18 @@ PEERS: Libraries = {
 }
 
 
+def seconds_a_call(burst: Callable[[], object]) -> float:
+    """The host's time for each call of a burst. The wait for the device is not counted."""
+    seconds = seconds_for(burst)
+    cukiln.synchronize()
+    return seconds / (ARRAY_SETS * LAPS)
+
+
+def warm_sampler(burst: Callable[[], object]) -> Sampler:
+    seconds_a_call(burst)
+    return partial(seconds_a_call, burst)
+
+
 class Bursts:
     def __init__(self, make_library: Callable[[], libraries.Library]) -> None:
         self.library = make_library()  # It owns the arrays.
@@ -40,9 +52,7 @@ class Bursts:
         self.burst = self.library.checked_burst(kernel, scale, ARRAY_SETS, LAPS)
 
     def __call__(self) -> float:
-        seconds = seconds_for(self.burst)
-        cukiln.synchronize()
-        return seconds / (ARRAY_SETS * LAPS)
+        return seconds_a_call(self.burst)
 
 
 def measure() -> Row:

@@ -109,13 +109,7 @@ def _small(make: Callable[[], _Gelu]) -> Sampler:
         for _ in range(calls):
             call()
 
-    def sample() -> float:
-        seconds = seconds_for(burst)
-        cukiln.synchronize()
-        return seconds / calls
-
-    sample()
-    return sample
+    return launch.warm_sampler(burst)
 
 
 def measure_small() -> Row:
