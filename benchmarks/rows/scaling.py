@@ -118,7 +118,8 @@ def _python(statements: Callable[[int, int], list[str]], count: int) -> float:
         spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
         seconds, _ = _timed(lambda: module.k[1, 1](x, y))
     _check(
-        y.sum(), _total(count, number) if statements is _terms else _total(count, count * number)
+        float(y.sum()),
+        _total(count, number) if statements is _terms else _total(count, count * number),
     )
     return seconds
 

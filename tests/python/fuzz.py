@@ -44,7 +44,9 @@ def fuzz(folder, limit):
     command = [folder.parents[1] / "fuzzer", f"--target={folder.name}", "found", "seeds", limit]
     command += ["-dict=dictionary", "-seed=1", "-timeout=30", "-close_fd_mask=1", "-verbosity=0"]
     command += ["-print_funcs=0", "-print_final_stats=1"]
-    child = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    # Each exception leaves frames on ASan's fake stack, until searching it takes all the time.
+    environment = {"ASAN_OPTIONS": "detect_stack_use_after_return=0", **os.environ}
+    child = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
     report = child.stderr.decode(errors="replace")
     if child.returncode != 0:
         print(f"{folder.name} failed, in {folder}:\n{report[-6000:]}", flush=True)
