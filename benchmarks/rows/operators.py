@@ -21,10 +21,13 @@ class Work:
     dtype: str
     has_bias: bool = False
     approximate: str = "none"
+    calls: int = 1
+    """For each wait. With several, the host's time hides behind the kernels, as in a model."""
 
 
 WORK = {
     "gelu": Work("float32"),
+    "gelu-burst": Work("float32", calls=10),
     "gelu-bfloat16": Work("bfloat16"),
     "gelu-tanh-bfloat16": Work("bfloat16", approximate="tanh"),
     "bias-gelu-bfloat16": Work("bfloat16", has_bias=True),
@@ -68,16 +71,17 @@ def _copy(work: Work) -> Callable[[], Any]:
     return partial(x.clone().copy_, x)
 
 
-def _until_done(prepare: Callable[[], Callable[[], Any]]) -> Sampler:
+def _until_done(prepare: Callable[[], Callable[[], Any]], calls: int) -> Sampler:
     call = prepare()
 
     def work() -> object:
-        result = call()
+        for _ in range(calls):
+            result = call()
         cukiln.synchronize()
         return result
 
     work()
-    return lambda: seconds_for(work)
+    return lambda: seconds_for(work) / calls
 
 
 GELUS: dict[str, Callable[[], _Gelu]] = {
@@ -91,14 +95,15 @@ def measure(name: str) -> Row:
     work = WORK[name]
     calls = {who: partial(_checked, work, SHAPE, make) for who, make in GELUS.items()}
     calls["device copy"] = partial(_copy, work)
-    results = race({who: partial(_until_done, call) for who, call in calls.items()}, ROUNDS)
+    contenders = {who: partial(_until_done, call, work.calls) for who, call in calls.items()}
+    results = race(contenders, ROUNDS)
     _inputs.cache_clear()
 
     copy, peer = results.median("device copy"), results.best("torch", "torch.compile")
     targets = [Target("cukiln", "level with the best peer, to 1%", peer and 1.01 * peer)]
     if work.has_bias:
         targets.append(Target("cukiln", "90% of the copy's rate", copy and copy / 0.9))
-    title = f"{name}, {SHAPE[0]} x {SHAPE[1]} {work.dtype} ({ROUNDS} calls and waits)"
+    title = f"{name}, {SHAPE[0]} x {SHAPE[1]} {work.dtype} ({ROUNDS} waits)"
     return Row(title, "us", results, reference=copy, targets=targets)
 
 

@@ -51,6 +51,7 @@ nb::list call_on_arrays(const PyOp& self, const nb::sequence& given, handle attr
   std::optional<Use> use;
   if (peer == nullptr) use.emplace(own.emplace(device()).stream);
   std::vector<Array> inputs;
+  inputs.reserve(held.size());
   for (const nb::object& input : held)
     inputs.push_back(find_array(as_array_beside(peer, input).ptr())->array);
 

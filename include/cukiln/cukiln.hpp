@@ -1,7 +1,7 @@
 #pragma once
 
-// The whole public API. Anything in `cukiln::detail`, and any function that takes or gives a type
-// from there, serves the templates and the bindings and may change.
+// The whole public API, which docs/reference-cpp.md lists. Whatever else these headers declare,
+// such as `cukiln::detail`, serves the templates and the bindings and may change.
 
 #include "cukiln/argument.hpp"
 #include "cukiln/array.hpp"

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 namespace cukiln::detail {
@@ -44,9 +45,9 @@ class SmallVector {
 
   void push_back(T item) {
     if (size_ < Usual) [[likely]] {
-      few_[size_++] = item;
+      few_[size_++] = std::move(item);
     } else {
-      spill(item);
+      spill(std::move(item));
     }
   }
 
@@ -57,7 +58,7 @@ class SmallVector {
  private:
   [[gnu::noinline]] void spill(T item) {
     if (size_ == Usual) many_.assign(few_.begin(), few_.end());
-    many_.push_back(item);
+    many_.push_back(std::move(item));
     ++size_;
   }
 

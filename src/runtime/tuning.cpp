@@ -305,17 +305,16 @@ class Search {
     const Event start(stream_.device());
     const Event end(stream_.device());
     double least = never;
-    double total = 0;
     for (int run = 0; run < most_runs; ++run) {
-      const bool is_settled = total > enough_milliseconds || least > hopeless_ratio * quickest_;
+      // By the least, so that runs which waited for another process do not end it early.
+      const bool is_settled =
+          least * run > enough_milliseconds || least > hopeless_ratio * quickest_;
       if (run >= least_runs && is_settled) break;
       arguments.restore();
       start.record(stream_);
       launcher.launch(arguments.arguments());
       end.record(stream_);
-      const double milliseconds = end.milliseconds_since(start);
-      least = std::min(least, milliseconds);
-      total += milliseconds;
+      least = std::min(least, end.milliseconds_since(start));
     }
     return least;
   }

@@ -19,7 +19,9 @@ __device__ int launches;
 __device__ float total;
 __device__ int* elsewhere;
 
-__device__ void dawdle(int rounds) { for (volatile int i = 0; i < rounds;) i = i + 1; }
+// The assembler may drop a loop over a local variable, even a volatile one.
+__device__ volatile int one = 1;
+__device__ void dawdle(int rounds) { for (int i = 0; i < rounds;) i += one; }
 
 __global__ void add(int* x, int n) {
     static_assert(WORK != 13, "unlucky");

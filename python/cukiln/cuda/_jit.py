@@ -49,7 +49,7 @@ def jit(  # type: ignore[misc]
     """
     is_function = callable(func_or_sig) and not isinstance(func_or_sig, Type)
     is_function &= not is_numbas(func_or_sig) or hasattr(func_or_sig, "py_func")
-    for_nvrtc = ["--use_fast_math"] * bool(fastmath) + ["-lineinfo"] * bool(lineinfo or debug)
+    for_nvrtc = ["--use_fast_math"] * bool(fastmath) + ["-lineinfo"] * bool(lineinfo)
     if max_registers is not None:
         for_nvrtc.append(f"--maxrregcount={operator.index(max_registers)}")
     options = Options(
