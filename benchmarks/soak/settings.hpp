@@ -13,7 +13,7 @@ namespace soak {
 inline constexpr const char* usage = R"(soak [OPTION NUMBER]...
   --threads 16  --launches 10000000  --compiles 10000  --seconds 3600
       It ends when both counts are reached, or else at the time limit.
-  --heap-kib 1024  --resident-kib 32768  --device-kib 32768
+  --heap-kib 2048  --resident-kib 32768  --device-kib 32768
       The most that each may grow after the warm-up.
   --leak 0
       With 1 it keeps its arrays and modules, and so must fail.)";
@@ -41,7 +41,7 @@ struct Settings {
   std::uint64_t launches = 10'000'000;
   std::uint64_t compiles = 10'000;
   std::uint64_t seconds = 3600;
-  std::uint64_t heap_kib = 1024;
+  std::uint64_t heap_kib = 2048;  // NVRTC itself keeps 1.3 MiB from ten thousand compiles.
   std::uint64_t resident_kib = 32768;
   std::uint64_t device_kib = 32768;  // A GPU's pool grows in steps of this size.
   std::uint64_t leak = 0;
