@@ -177,7 +177,9 @@ def test_nsight_compute_filters_by_our_range_and_shows_a_strings_text(tmp_path):
         '''
         module = cukiln.compile("""
             __global__ void plain(float* x) { x[threadIdx.x] = 1; }
-            __global__ void tried(float* x) { x[threadIdx.x] = 2; /* my own words */ }""")
+            __global__ void tried(float* x) {
+                /* telltale */ x[threadIdx.x] = 2;
+            }""")
         module["plain"][1, 32](x)
         module["tried"].tune(x, block=32, grid=1)
         ''',
@@ -189,4 +191,4 @@ def test_nsight_compute_filters_by_our_range_and_shows_a_strings_text(tmp_path):
         pytest.skip("this user may not read the GPU's counters")
     assert re.search(r"(Profiling \"|Name\W+)tried", report.stdout), report.stdout
     assert not re.search(r"(Profiling \"|Name\W+)plain", report.stdout), report.stdout
-    assert "my own words" in report.stdout, report.stdout
+    assert "telltale" in report.stdout, report.stdout
