@@ -9,6 +9,7 @@
 #include "callable_type.hpp"
 #include "compile_options.hpp"
 #include "launching.hpp"
+#include "runtime/tuning.hpp"
 
 namespace cukiln::python {
 namespace {
@@ -68,7 +69,8 @@ class Space {
       const nb::object given = item[1];
       const bool is_one = PyUnicode_Check(given.ptr()) || !nb::hasattr(given, "__iter__");
       std::vector<Constant>& values = options.constants[name];
-      for (const nb::handle value : nb::list(is_one ? nb::make_tuple(given) : given)) {
+      for (const nb::handle value : is_one ? nb::make_tuple(given) : given) {
+        detail::require_room(kernel_, values.size() + 1);
         values.emplace_back(spelling_of(name, value));
         values_[{name, values.back().text()}] = nb::borrow(value);
       }
@@ -85,12 +87,12 @@ class Space {
   }
 
   /// The values of a setting for a candidate of which `known` has been decided.
-  static nb::list choices(nb::handle setting, const nb::dict& known) {
+  static nb::object choices(nb::handle setting, const nb::dict& known) {
     nb::object value = nb::borrow(setting);
     if (PyCallable_Check(setting.ptr()) != 0)
       value = setting(nb::module_::import_("types").attr("SimpleNamespace")(**known));
     const bool is_several = PyList_Check(value.ptr()) || PyRange_Check(value.ptr());
-    return nb::list(nb::handle(is_several ? value : nb::make_tuple(value)));
+    return is_several ? value : nb::make_tuple(value);
   }
 
   Dim3 grid_for(nb::handle size, Dim3 block) const {
@@ -111,6 +113,7 @@ class Space {
       known["block"] = shape;
       for (const nb::handle size : choices(sizes, known)) {
         for (const nb::handle bytes : choices(request_.shared_bytes, known)) {
+          detail::require_room(kernel_, all.size() + 1);
           all.push_back({grid_for(size, block), block, stream_,
                          to_integer(*this, "shared_bytes", bytes.ptr()), request_.cooperative});
         }

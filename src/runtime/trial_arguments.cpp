@@ -25,12 +25,16 @@ bool is_users_variable(std::string_view symbol) {
          !contains(symbol, "cuda_device_runtime");
 }
 
+bool is_as_wide_as_an_address(DType dtype) {
+  return dtype == dtype_of<std::uint64_t>() || dtype == dtype_of<std::int64_t>();
+}
+
 /// Whether the elements may be addresses through which a kernel writes.
 bool may_hold_addresses(const compiler::Type& type, DType dtype) {
   if (std::ranges::count(type.spelling, '*') > 1)
     return !contains(type.spelling.substr(0, type.spelling.find('*')), "const");
   return (type.scalar.kind == DType::Kind::record && type.scalar.size >= sizeof(Address)) ||
-         dtype.kind == DType::Kind::record;
+         dtype.kind == DType::Kind::record || is_as_wide_as_an_address(dtype);
 }
 
 }  // namespace
@@ -150,7 +154,8 @@ void TrialArguments::check_reach(std::size_t position, const Slot& slot, bool is
   } else if (const auto* record = std::get_if<Record>(&argument)) {
     refuse_addresses_in(bytes_at(record->data, record->size), name);
   } else if (const auto* integer = std::get_if<Integer>(&argument)) {
-    if (slot.takes_addresses() && !integer->negative)
+    if ((slot.takes_addresses() || is_as_wide_as_an_address(slot.type.scalar)) &&
+        !integer->negative)
       refuse_addresses_in(bytes_at(&integer->low, sizeof integer->low), name);
   } else if (const auto* view = std::get_if<ArrayView>(&argument)) {
     if (!slot.takes_addresses()) {
@@ -224,6 +229,21 @@ std::optional<std::string> TrialArguments::compare_results() {
                   second.text(*at));
   }
   return std::nullopt;
+}
+
+void TrialArguments::require_visible_results() const {
+  std::vector<std::string_view> arrays;
+  for (std::size_t i = 0; i < regions_.size(); ++i) {
+    const Region& region = regions_[i];
+    if (!region.first_result) continue;
+    if (*region.first_result != fetch(saved_[i].address(), region.bytes)) return;
+    if (region.dtype) arrays.push_back(region.name);
+  }
+  if (arrays.empty()) return;
+  fail<ArgumentError>(
+      "{}: a launch leaves {} unchanged, so a candidate that skipped its work would seem to agree. "
+      "Clear the outputs first, or use inputs that give something else.",
+      kernel_.name(), join(arrays, ", "));
 }
 
 DType TrialArguments::dtype_of_variable(const std::string& name) const {

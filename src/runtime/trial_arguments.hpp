@@ -35,6 +35,9 @@ class TrialArguments {
   /// How the last launch's results differ from the first's. The first call only keeps them.
   std::optional<std::string> compare_results();
 
+  /// Throws ArgumentError if the outputs held the first results already.
+  void require_visible_results() const;
+
  private:
   /// Device memory that a launch may write.
   struct Region {

@@ -22,7 +22,6 @@
 namespace cukiln::detail {
 namespace {
 
-constexpr std::size_t most_candidates = 10'000;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 std::string to_text(Dim3 extents) {
@@ -63,14 +62,10 @@ auto members(compiler::Is<Trial> auto& trial) {
 }
 
 std::vector<Candidate> list_candidates(const std::string& kernel, const TuneOptions& options) {
-  const auto require_room = [&](std::size_t count) {
-    if (count > most_candidates)
-      fail<ArgumentError>("{}: tuning tries at most {} candidates.", kernel, most_candidates);
-  };
   if (!options.launches) fail<ArgumentError>("{}: tuning needs `launches`.", kernel);
   std::vector<Constants> combinations(1);
   for (const auto& [name, values] : options.constants) {
-    require_room(combinations.size() * values.size());
+    require_room(kernel, combinations.size() * values.size());
     for (const Constants& shorter : std::exchange(combinations, {})) {
       for (const Constant& value : values) combinations.emplace_back(shorter).emplace(name, value);
     }
@@ -79,7 +74,7 @@ std::vector<Candidate> list_candidates(const std::string& kernel, const TuneOpti
   for (const Constants& constants : combinations) {
     for (LaunchConfig& config : options.launches(constants))
       candidates.push_back({constants, std::move(config)});
-    require_room(candidates.size());
+    require_room(kernel, candidates.size());
   }
   if (candidates.empty()) fail<ArgumentError>("{}: there are no launches to try.", kernel);
   for (const Candidate& candidate : candidates) {
@@ -249,6 +244,7 @@ class Search {
         const std::optional<Kernel>& variant = kernels[i];
         if (variant && trials_[i].why_not.empty()) try_one(i, *variant, arguments);
       }
+      if (std::ranges::count(trials_, "", &Trial::why_not) > 1) arguments.require_visible_results();
     } catch (const Interrupted&) {
       clean_up(device_, [&] { arguments.restore(); });  // It follows the kernel, with no wait.
       throw;
@@ -371,6 +367,12 @@ class Search {
 };
 
 }  // namespace
+
+void require_room(std::string_view kernel, std::size_t candidates) {
+  constexpr std::size_t most = 10'000;
+  if (candidates > most)
+    fail<ArgumentError>("{}: tuning tries at most {} candidates.", kernel, most);
+}
 
 TunedLauncher tune(const Kernel& kernel, const TuneOptions& options,
                    std::span<const Argument> arguments, std::span<const ParameterNote> notes) {

@@ -23,4 +23,7 @@ CUKILN_API TunedLauncher tune(const Kernel& kernel, const TuneOptions& options,
                               std::span<const Argument> arguments,
                               std::span<const ParameterNote> notes);
 
+/// Throws ArgumentError if that is more than tuning tries.
+CUKILN_API void require_room(std::string_view kernel, std::size_t candidates);
+
 }  // namespace cukiln::detail

@@ -19,35 +19,35 @@ namespace {
 
 using compiler::Token;
 
-/// How a source treats a name.
-struct Mentions {
-  bool is_used = false;
-  bool is_defined = false;
-  bool is_asked_for = false;  ///< With `#ifndef` or the like.
-};
-
-Mentions mentions_of(std::string_view name, compiler::Tokens tokens) {
-  Mentions found;
+/// Whether a `#define` of the name lies outside every conditional that asks about it.
+bool is_defined_regardless(std::string_view name, compiler::Tokens tokens) {
+  std::vector<bool> asks;  // For each open conditional.
+  std::string_view directive;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (!tokens[i].is_identifier() || tokens[i] != name) continue;
-    found.is_used = true;
-    if (!tokens[i].in_directive || i < 2) continue;
-    const std::string_view before = tokens[i - (tokens[i - 1] == "(" ? 2 : 1)].text;
-    found.is_defined |= before == "define";
-    found.is_asked_for |= is_one_of(before, "ifdef ifndef defined");
+    if (!tokens[i].in_directive) continue;
+    if (compiler::is_directive_name(tokens, i)) {
+      directive = tokens[i].text;
+      if (is_one_of(directive, "if ifdef ifndef")) asks.push_back(false);
+      if (directive == "endif" && !asks.empty()) asks.pop_back();
+    } else if (tokens[i] == name && is_one_of(directive, "if ifdef ifndef elif") && !asks.empty()) {
+      asks.back() = true;
+    } else if (tokens[i] == name && tokens[i - 1] == "define" &&
+               std::ranges::count(asks, true) == 0) {
+      return true;
+    }
   }
-  return found;
+  return false;
 }
 
 void require_free_macro(std::string_view kernel, std::string_view name, compiler::Tokens tokens) {
-  const Mentions mentions = mentions_of(name, tokens);
-  if (!mentions.is_used) {
+  const auto is_it = [&](const Token& token) { return token.is_identifier() && token == name; };
+  if (std::ranges::none_of(tokens, is_it)) {
     fail<ArgumentError>(
         "{}: {:?} is neither one of its template parameters nor a name in its source, so it cannot "
         "be tuned.",
         kernel, name);
   }
-  if (mentions.is_defined && !mentions.is_asked_for) {
+  if (is_defined_regardless(name, tokens)) {
     fail<ArgumentError>(
         "{0}: the source defines {1} itself, so it cannot be tuned. Put `#ifndef {1}` around that.",
         kernel, name);
@@ -66,6 +66,26 @@ void require_values(std::string_view kernel, std::string_view name,
                           name, text);
     }
   }
+}
+
+std::vector<std::string> template_parameters_of(const compiler::Signature& kernel,
+                                                std::string_view name, std::string_view text) {
+  std::vector<compiler::KernelDeclaration> overloads = compiler::scan_kernels(text);
+  std::erase_if(overloads,
+                [&](const auto& other) { return other.name != name || !other.is_template; });
+  if (overloads.size() > 1 && kernel.parameters) {
+    std::erase_if(overloads, [&](const auto& other) {
+      return other.parameter_names.size() != kernel.parameters->size();
+    });
+  }
+  for (const compiler::KernelDeclaration& other : overloads) {
+    if (other.template_parameters == overloads.front().template_parameters) continue;
+    fail<ArgumentError>(
+        "{}: its overloads have different template parameters, so its constants cannot be tuned. "
+        "Rename one of them.",
+        kernel.name);
+  }
+  return overloads.empty() ? std::vector<std::string>() : overloads.front().template_parameters;
 }
 
 std::string all_text_of(const compiler::Program& program) {
@@ -111,12 +131,8 @@ Variants::Variants(Kernel kernel, const std::map<std::string, std::vector<Consta
                         kernel_.name());
   }
   const std::string text = all_text_of(*program);
-  if (name_ != kernel_.name()) {
-    for (compiler::KernelDeclaration& declaration : compiler::scan_kernels(text)) {
-      if (declaration.name == name_ && template_parameters_.empty())
-        template_parameters_ = std::move(declaration.template_parameters);
-    }
-  }
+  if (name_ != kernel_.name())
+    template_parameters_ = template_parameters_of(kernel_.state().signature, name_, text);
   const std::vector<Token> tokens = compiler::tokenize(text);
   for (const auto& [name, values] : constants) {
     if (name.empty() || std::ranges::count(template_parameters_, name) == 0)
@@ -171,9 +187,16 @@ std::string Variants::expression_with(const Constants& constants) const {
   // constants.
   std::vector<std::string> arguments = compiler::template_arguments(written);
   const std::vector<std::string> all = compiler::template_arguments(kernel_.name());
+  bool may_have_changed = false;
   for (std::size_t i = 0; i < template_parameters_.size() && i < all.size(); ++i) {
     const auto constant = constants.find(template_parameters_[i]);
     if (constant == constants.end()) continue;
+    if (std::exchange(may_have_changed, true) && arguments.size() < i) {
+      fail<ArgumentError>(
+          "{}: the default of {} may follow the constants before it, but {} cannot be set without "
+          "it. Add it to the constants, or give it in the kernel's name.",
+          kernel_.name(), template_parameters_[arguments.size()], constant->first);
+    }
     while (arguments.size() <= i) arguments.push_back(all[arguments.size()]);
     arguments[i] = constant->second.text();
   }

@@ -220,7 +220,7 @@ NAN, INF = float("nan"), float("inf")
 def test_what_counts_as_the_same_result(module, dtype, first, second, keywords, complaint):
     if dtype == "bfloat16":
         dtype = pytest.importorskip("ml_dtypes").bfloat16
-    out, choices = np.zeros(len(first), dtype), np.array(first + second, dtype)
+    out, choices = np.full(len(first), 77, dtype), np.array(first + second, dtype)
 
     def tune():
         return module["pick"].tune(out, choices, out.nbytes, grid=1, block=[1, 2], **keywords)
@@ -435,3 +435,53 @@ def test_a_launcher_in_a_cycle_is_collected():
     del kernel
     gc.collect()
     assert alive() is None
+
+
+def test_outputs_that_hold_the_result_already_are_refused():
+    kernel = cukiln.compile("__global__ void mark(int* y) { y[threadIdx.x] = 1; }")["mark"]
+    with pytest.raises(cukiln.ArgumentError, match="a launch leaves y unchanged"):
+        kernel.tune(cukiln.ones(64, "int32"), grid=1, block=[64, 32])
+
+
+def test_constants_go_to_the_overloads_own_parameters():
+    source = """
+    template <class T, int TILE> __global__ void k(T* x) { *x = TILE; }
+    template <int TILE, int EACH> __global__ void k(int* x, int n) { *x = TILE * 100 + EACH; }"""
+    x = np.zeros(1, "int32")
+    cukiln.compile(source)["k<1, 2>"].tune(x, 0, constants={"TILE": [5]}, grid=1, block=1)(x, 0)
+    assert x[0] == 502
+    with pytest.raises(cukiln.ArgumentError, match="overloads have different template parameters"):
+        cukiln.compile(source.replace(", int n", ""))["k<1, 2>"].tune(
+            x, constants={"TILE": [5]}, grid=1, block=1
+        )
+
+
+def test_a_default_is_never_frozen_behind_a_constant():
+    source = "template <int A = 2, int B = 2 * A, int C = 1> __global__ void k(int* x) { *x = B; }"
+    kernel, x = cukiln.compile(source)["k<2>"], np.zeros(1, "int32")
+    kernel.tune(x, constants={"A": [5]}, grid=1, block=1)(x)
+    assert x[0] == 10
+    with pytest.raises(cukiln.ArgumentError, match="the default of B may follow"):
+        kernel.tune(x, constants={"A": [5], "C": [1]}, grid=1, block=1)
+
+
+def test_a_macro_that_is_only_asked_about_later_is_refused():
+    source = "#define N 2\n#if defined(N)\n#endif\n__global__ void k(int* x) { *x = N; }"
+    with pytest.raises(cukiln.ArgumentError, match="the source defines N itself"):
+        cukiln.compile(source)["k"].tune(None, constants={"N": [8]}, grid=1, block=1)
+
+
+def test_addresses_in_64_bit_integers_are_refused():
+    source = "__global__ void k(const long long* table, unsigned long long one) {}"
+    kernel, hidden = cukiln.compile(source)["k"], cukiln.zeros(1, "int32")
+    for table, one in ([hidden.address], 0), ([0], hidden.address):
+        with pytest.raises(cukiln.ArgumentError, match="holds an address"):
+            kernel.tune(np.int64(table), one, grid=1, block=1)
+
+
+@pytest.mark.parametrize(
+    "space", [{"grid": range(1, 10**15)}, {"constants": {"WORK": range(10**15)}}]
+)
+def test_a_huge_range_is_refused_without_being_listed(module, space):
+    with pytest.raises(cukiln.ArgumentError, match="at most 10000 candidates"):
+        module["add"].tune(None, 0, **{"grid": 1, "block": 1, **space})
