@@ -3,6 +3,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+#include "driver/api.hpp"
 #include "numpy.hpp"
 #include "runtime/embedding.hpp"
 
@@ -79,10 +80,8 @@ std::optional<Borrowed> borrow_cuda_array(nb::handle object) {
           has_strides ? array.strides.data() : nullptr, view.dtype.size);
   view.place = place_of_memory(view);
   if (!entry(interface, "stream").is_none()) {
-    view.stream = required<std::uintptr_t>(interface, "stream");
-    if (view.stream == 0) {
-      throw ArgumentError("its __cuda_array_interface__ gives the stream 0, which is ambiguous");
-    }
+    // Numba gives 0, which is forbidden as ambiguous. The legacy stream follows either meaning.
+    view.stream = std::max(required<std::uintptr_t>(interface, "stream"), driver::legacy_stream);
   }
   return array;
 }

@@ -108,10 +108,6 @@ void detail::require_recordable(const Array& array, const void* host, Wait wait,
 
 void detail::upload_bytes(const Array& array, const void* from, Wait wait) {
   transfer(*array.view().buffer, wait, [&](StreamState& stream) {
-    if (wait == Wait::yes && array.nbytes() > Waiter::landing_bytes) {
-      const driver::Status status = stream.device.waiter->before_blocking_on(stream.handle);
-      if (status != driver::Status::success) return status;
-    }
     return upload(stream, array.view().address, from, array.nbytes());
   });
 }

@@ -58,8 +58,12 @@ void BlockCache::release(StreamState& stream) {
   DeviceState& device = stream.device;
   for (int index = 0; index < SizeClass::count; ++index) {
     while (const driver::Address block = take({index})) {
-      device.pool() != nullptr ? driver::insist(device.api.pool_free, block, stream.handle)
-                               : driver::insist(device.api.free, block);
+      if (device.pool() != nullptr) {
+        driver::insist(device.api.pool_free, block, stream.handle);
+      } else {
+        stream.drain();  // Freeing need not wait.
+        driver::insist(device.api.free, block);
+      }
     }
   }
 }

@@ -98,12 +98,10 @@ driver::Context DeviceState::retain_context() {
 const std::shared_ptr<StreamState>& DeviceState::borrow_stream(std::uintptr_t handle) {
   if (handle <= driver::legacy_stream) return default_stream_;
   const std::lock_guard lock(mutex_);
-  // CU_STREAM_PER_THREAD is another stream in each thread.
-  constexpr std::uintptr_t per_thread_stream = 2;
-  thread_local const char this_thread = 0;
-  auto& stream =
-      borrowed_streams_[handle == per_thread_stream ? reinterpret_cast<std::uintptr_t>(&this_thread)
-                                                    : handle];
+  // Each thread's own default stream gets a key that is never used again. No real handle is odd.
+  static std::atomic<std::uintptr_t> next_key = 3;
+  thread_local const std::uintptr_t own_key = next_key.fetch_add(2);
+  auto& stream = borrowed_streams_[handle == driver::per_thread_stream ? own_key : handle];
   if (!stream) stream = StreamState::make_borrowed(*this, handle);
   return stream;
 }

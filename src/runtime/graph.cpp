@@ -107,12 +107,12 @@ void GraphState::launch(const std::optional<Stream>& chosen) const {
   }
   const ContextScope scope(state);
   recording_->prepare_replay(stream, chosen || thread_choice().stream == &stream);
-  in_log_->note_launch();
   const Status status = [&] {
     const std::lock_guard lock(launching_);
     return state.api.graph_launch(executable, stream.handle);
   }();
   state.check(status, "launching a graph");
+  in_log_->note_launch();
   stream.mark_if_borrowed();
 }
 

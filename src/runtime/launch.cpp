@@ -88,10 +88,11 @@ void order(StreamState& earlier, StreamState& later) {
   kernel.admit_cooperative(config);
   std::vector<void*> parameters;
   for (const Slot& slot : kernel.plan.slots()) parameters.push_back(&block.bytes[slot.offset]);
-  kernel.in_log.note_launch();
-  return kernel.device.api.launch_cooperative(
-      kernel.function, config.grid.x, config.grid.y, config.grid.z, config.block.x, config.block.y,
-      config.block.z, config.shared_bytes, stream.handle, parameters.data());
+  return noted(kernel, stream,
+               kernel.device.api.launch_cooperative(kernel.function, config.grid.x, config.grid.y,
+                                                    config.grid.z, config.block.x, config.block.y,
+                                                    config.block.z, config.shared_bytes,
+                                                    stream.handle, parameters.data()));
 }
 
 void enqueue_alone(const LoadedKernel& kernel, const LaunchConfig& config, StreamState& stream,

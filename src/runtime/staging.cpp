@@ -168,6 +168,9 @@ Status Staging::finish() {
       if (status != Status::success) return status;
       std::memcpy(host_start(array), &parcel_on_host_[*offset], bytes_of(array));
     } else {
+      // A copy to pinned memory would stay queued after an interruption, and land later.
+      if (status == Status::success)
+        status = stream_.device.waiter->before_blocking_on(stream_.handle);
       fetch(host_start(array), array.on_device, bytes_of(array));
     }
   }

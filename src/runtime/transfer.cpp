@@ -109,7 +109,7 @@ bool is_pageable(const DeviceState& device, const void* memory) {
 Status upload(StreamState& stream, Address to, const void* from, std::size_t bytes) {
   const ProfilerRange range("upload to {}: {} bytes", stream.device.id, bytes);
   DeviceState& device = stream.device;
-  if (bytes >= least_pipelined_bytes && device.waiter->polls() && is_pageable(device, from)) {
+  if (bytes > Waiter::landing_bytes && device.waiter->polls() && is_pageable(device, from)) {
     const Status status = device.waiter->before_blocking_on(stream.handle);
     if (status != Status::success) return status;
   }

@@ -61,12 +61,14 @@ def test_a_copy_is_made_where_the_array_is_and_says_so():
     assert cukiln.from_dlpack(offer).numpy().tolist() == [0, 2, 4]
 
 
-def test_a_stream_that_the_protocols_forbid_is_refused():
+def test_a_stream_that_dlpack_forbids_is_refused():
     array = cukiln.ones(2)
     with pytest.raises(ValueError, match="a stream is -1, 1, 2 or a handle"):
         array.__dlpack__(stream=-2)
-    with pytest.raises(cukiln.ArgumentError, match="stream 0, which is ambiguous"):
-        cukiln.asarray(offering(array, stream=0))
+
+
+def test_numbas_stream_0_is_the_legacy_one():
+    assert cukiln.asarray(offering(cukiln.ones(2), stream=0)).numpy().tolist() == [1, 1]
 
 
 def test_a_negative_extent_is_refused(saxpy):
@@ -82,20 +84,27 @@ def test_a_records_fields_come_from_descr():
     assert shared.numpy().tolist() == [(1, 2.5)]
 
 
-@pytest.mark.gpu_only
-def test_each_thread_has_its_own_per_thread_stream(saxpy, gate):
-    x, y = cukiln.ones(1, "float32"), cukiln.zeros(1, "float32")
-    saxpy[1, 1](0, x, y, 1)
+@pytest.mark.parametrize("writer_ends", [False, True])
+def test_each_thread_has_its_own_per_thread_stream(saxpy, gate, writer_ends):
+    x = cukiln.ones(1, "float32")
+    saxpy[1, 1](0, x, x.copy(), 1)
     cukiln.synchronize()
-    own = cukiln.Stream.borrow(2)
-    gate.hold(own)
-    saxpy[1, 1, own](1, x, y, 1)
 
-    def read():
+    def write():
+        with cukiln.Stream.borrow(2) as own:
+            y = cukiln.zeros(1, "float32")
+            gate.hold(own)
+            saxpy[1, 1](1, x, y, 1)
+            return y
+
+    def read(y):
         with cukiln.Stream.borrow(2):
             return y.item()
 
-    with ThreadPoolExecutor(1) as pool:
-        result = pool.submit(read)
-        gate.open_soon()
-        assert result.result() == 1
+    def in_new_thread(work, *arguments):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(work, *arguments).result()
+
+    y = in_new_thread(write) if writer_ends else write()
+    gate.open_soon()
+    assert in_new_thread(read, y) == 1

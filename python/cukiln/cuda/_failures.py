@@ -69,16 +69,24 @@ class CheckedLaunch:
         self._files, self._exceptions = translation.python_files, translation.program.exceptions
         self._records: dict[cukiln.Device, cukiln.Array] = {}
         self._turn = threading.Lock()
+        # Set if a wait was interrupted, since that kernel may yet leave a failure there.
+        self._unread: cukiln.Array | None = None
 
     def __call__(self, launch: Callable[[], cukiln.Stream | None]) -> None:
-        with self._turn, launch() or nullcontext():
-            device = cukiln.device()
-            if device not in self._records:
-                self._records[device] = self._module.variable("py::failure", _FAILURE)
-            failure = self._records[device].numpy()[()]
-            if failure["line"] != 0:
-                self._records[device].upload(np.zeros((), _FAILURE))
-                raise self._exception(failure)
+        with self._turn:
+            if self._unread is not None:
+                self._unread.upload(np.zeros((), _FAILURE))
+            with launch() or nullcontext():
+                device = cukiln.device()
+                if device not in self._records:
+                    self._records[device] = self._module.variable("py::failure", _FAILURE)
+                record = self._unread = self._records[device]
+                failure = record.numpy()[()]
+                if failure["line"] != 0:
+                    record.upload(np.zeros((), _FAILURE))
+                self._unread = None
+        if failure["line"] != 0:
+            raise self._exception(failure)
 
     def _exception(self, failure: Any) -> Exception:
         first, second, third = failure["numbers"]
