@@ -1,11 +1,14 @@
 #include "fuse.hpp"
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <map>
 
 #include "numpy.hpp"
 #include "stable_abi.hpp"
+#include "step_form.hpp"
 #include "support/characters.hpp"
 
 namespace cukiln::python {
@@ -122,6 +125,13 @@ nb::tuple by_position(nb::handle function, const nb::args& given, const nb::kwar
   return nb::cast<nb::tuple>(bound.attr("args"));
 }
 
+const Fused::Trace& trace_for(nb::pointer_and_handle<Fused> self, std::size_t count) {
+  auto& traces = self.p->traces;
+  if (const auto known = traces.find(count); known != traces.end()) return known->second;
+  const nb::object function = nb::getattr(self.h, "__wrapped__");
+  return traces.emplace(count, trace_function(function, count)).first->second;
+}
+
 nb::object call_fused(nb::pointer_and_handle<Fused> self, const nb::args& given, nb::handle out,
                       const nb::kwargs& keywords) {
   const auto function = [&] { return nb::getattr(self.h, "__wrapped__"); };
@@ -130,12 +140,36 @@ nb::object call_fused(nb::pointer_and_handle<Fused> self, const nb::args& given,
   const TupleItems items(arguments);
   const Objects objects = items.span();
   if (is_any_traced(objects) && out.is_none()) return function()(*arguments);
-  auto& traces = self.p->traces;
-  auto known = traces.find(objects.size());
-  if (known == traces.end()) {
-    known = traces.emplace(objects.size(), trace_function(function(), objects.size())).first;
+  return run_trace(trace_for(self, objects.size()), objects, out);
+}
+
+/// The steps after the operands, the results, and whether those make a tuple.
+nb::tuple trace_form(nb::pointer_and_handle<Fused> self, std::size_t count) {
+  const auto& [formula, gives_tuple] = trace_for(self, count);
+  std::vector<StepForm> steps;
+  for (const Formula::Step& step : std::span(formula->steps()).subspan(count)) {
+    steps.push_back(form_of(step));
   }
-  return run_trace(known->second, objects, out);
+  return nb::make_tuple(steps, formula->results(), gives_tuple);
+}
+
+/// Takes the steps again, within the trace that `arguments` are from, and gives the results.
+nb::list replay(const nb::tuple& arguments, const std::vector<StepForm>& steps,
+                const std::vector<std::size_t>& results) {
+  const TupleItems items(arguments);
+  const Traced* traced = first_traced(items.span());
+  if (traced == nullptr) {
+    throw ArgumentError(
+        "a fused function that was unpickled needs at least one argument, and within another "
+        "fused function, one that is traced");
+  }
+  Formula& formula = *traced->formula;
+  std::vector<Formula::Node> nodes;
+  for (const nb::handle argument : arguments) nodes.push_back(to_node(formula, argument));
+  for (const StepForm& step : steps) nodes.push_back(formula.add(step_from(step, nodes)));
+  nb::list values;
+  for (const std::size_t result : results) values.append(Traced{traced->formula, nodes.at(result)});
+  return values;
 }
 
 void bind_traced(nb::module_& module) {
@@ -203,6 +237,13 @@ void bind_fuse(nb::module_& module) {
           },
           "function"_a)
       .def("__call__", &call_fused, "args"_a, "out"_a = nb::none(), "kwargs"_a);
+  module.def("_trace_form", &trace_form);
+  module.def("_replay", &replay);
+  module.def("_traced_counts", [](const Fused& self) {
+    nb::list counts;
+    for (const auto& known : self.traces) counts.append(known.first);
+    return counts;
+  });
 }
 
 }  // namespace cukiln::python

@@ -59,6 +59,23 @@ void refuse_pickling(nb::handle type, const char* advice) {
       nb::is_method());
 }
 
+/// nanobind's types of function cannot be given methods. They belong to our NB_DOMAIN, so this
+/// leaves other libraries' functions as they are.
+void pickle_functions_by_name(nb::module_& module) {
+  const nb::object enrol = nb::module_::import_("copyreg").attr("pickle");
+  const nb::object function = module.attr("zeros");
+  const nb::object method = module.attr("Array").attr("numpy");
+  const nb::object bound = method.attr("__get__")(module);
+  const nb::object by_name =
+      nb::cpp_function([](nb::handle self) { return nb::getattr(self, "__qualname__"); });
+  enrol(function.type(), by_name);
+  enrol(method.type(), by_name);
+  enrol(bound.type(), nb::cpp_function([](nb::handle self) {
+          return nb::make_tuple(nb::builtins()["getattr"],
+                                nb::make_tuple(self.attr("__self__"), self.attr("__name__")));
+        }));
+}
+
 nb::tuple read_with_headers(const std::filesystem::path& file) {
   const LinkInput input = without_gil([&] { return detail::read_with_headers(file); });
   nb::dict headers;
@@ -84,6 +101,13 @@ void bind_pickles(nb::module_& module) {
     hand_over(module.attr(name));
     copy_as_itself(module.attr(name));
   }
+
+  pickle_functions_by_name(module);
+  module.attr("_Directed").attr("__reduce__") = nb::cpp_function(
+      [](nb::handle self) {
+        return nb::make_tuple(self.type(), nb::make_tuple(self.attr("array")));
+      },
+      nb::is_method());
 
   refuse_pickling(module.attr("Stream"), "Make one where it is used.");
   refuse_pickling(module.attr("Event"), "Make one where it is used.");

@@ -32,6 +32,8 @@ class CUKILN_API Formula {
   const std::string& name() const { return name_; }
   int operand_count() const { return operands_; }
   std::size_t result_count() const { return results_.size(); }
+  const std::vector<Step>& steps() const { return steps_; }
+  const std::vector<Node>& results() const { return results_; }
 
   // It is built by one thread, and may then be evaluated by any.
 

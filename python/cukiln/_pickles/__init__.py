@@ -1,7 +1,7 @@
 """Pickling. Every stored pickle names `cukiln._pickles.load`, so that function never moves.
 
 A pickle is one call of it: a header such as "cukiln module 1", a checksum, a description in JSON,
-and any further parts. Nothing else of cukiln's is named, so all else may move.
+and any further parts. Nothing else that is private is named, so all else may move.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import Any
 
 import cukiln
 
-from . import arrays, code
+from . import arrays, code, fused
 from .envelope import Contents, digest, seal, unseal
 
 Reduced = tuple[Callable[..., Any], tuple[Any, ...]]
@@ -34,7 +34,7 @@ def _fault(description: Any) -> Exception:
 _READERS: dict[str, list[Callable[..., Any]]] = {
     "array": [arrays.restore],
     "fault": [_fault],
-    "fused": [code.restore_fused],
+    "fused": [fused.restore],
     "generator": [code.restore_generator],
     "kernel": [code.restore_kernel],
     "launcher": [code.restore_launcher],
@@ -76,7 +76,7 @@ def _contents_of(value: object, protocol: int) -> Contents:
         case cukiln.Elementwise() | cukiln.Reduction() | cukiln.Scan():
             return code.generator_contents(value)
         case cukiln.fuse():
-            return code.fused_contents(value)
+            return fused.contents_of(value)
         case cukiln.Op():
             return code.operator_contents(value)
     from cukiln.cuda._pickling import contents_of

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FunctionType
 from typing import Any
 
 import cukiln
@@ -70,22 +68,3 @@ def restore_generator(description: Any) -> object:
     identity, kind, *code, name, preamble, options = description
     make = _GENERATORS[kind]
     return shared(identity, lambda: make(*code, name=name, preamble=preamble, options=options))
-
-
-def fused_contents(fused: Any) -> Contents:
-    function = fused.__wrapped__
-    # Under the decorator, the function's name leads to `fused`. Pickle needs one that leads to it.
-    if isinstance(function, FunctionType) and _named_like(function) is fused:
-        function.__qualname__ += ".__wrapped__"
-    return Contents("fused", identity_of(fused), objects=[function])
-
-
-def _named_like(function: FunctionType) -> object:
-    found: object = sys.modules.get(function.__module__)
-    for name in function.__qualname__.split("."):
-        found = getattr(found, name, None)
-    return found
-
-
-def restore_fused(identity: str, function: Callable[..., Any]) -> object:
-    return shared(identity, lambda: cukiln.fuse(function))

@@ -71,7 +71,7 @@ def samples():
     return {
         "array": cukiln.asarray(records).T,
         "fault": restore_fault([["builtins", "IndexError", "IndexError"], "too far"]),
-        "fused": cukiln.fuse(abs),
+        "fused": cukiln.fuse(lambda x, by=2: (abs(x) * by + 0.5).astype("float32") - 1),
         "generator": cukiln.Elementwise("float x, float& y", "y = K * x", options=["-DK=3"]),
         "kernel": module["times<2>"],
         "launcher": cukiln.load(IMAGE)["seven"][2, (1, 3)],

@@ -36,7 +36,7 @@ def test_version_1_still_opens(kind):
             lambda e: (str(e), isinstance(e, IndexError), isinstance(e, cukiln.KernelFault)),
             ("too far", True, True),
         ),
-        "fused": (lambda f: f(cukiln.asarray(X)).numpy().tolist(), [1, 2]),
+        "fused": (lambda f: f(cukiln.asarray(X)).numpy().tolist(), [1.5, 3.5]),
         "generator": (lambda f: f(cukiln.asarray(X)).numpy().tolist(), [-3, 6]),
         "kernel": (lambda k: (k.name, result(k[1, 1])), ("times<2>", 8)),
         "launcher": (lambda go: (go.grid, go.block, result(go)), ((2, 1, 1), (1, 3, 1), 7)),
@@ -65,7 +65,7 @@ def fresh():
 def test_one_function_is_all_that_a_pickle_names(fresh):
     assert sorted(fresh) == KINDS
     (collector := NameCollector(pickle.dumps(fresh))).load()
-    assert collector.names == {"cukiln._pickles.load", "builtins.abs"}
+    assert collector.names == {"cukiln._pickles.load"}
 
 
 def test_code_opens_with_no_device_and_no_toolkit(python, tmp_path):
