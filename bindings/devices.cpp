@@ -60,8 +60,11 @@ void bind_device(nb::module_& module) {
 
   module.def("gpus", &gpus, ReleasesGil(), "The usable GPUs. Empty if there are none.");
   module.def(
-      "device", [](const std::optional<std::string>& id) { return id ? device(*id) : device(); },
-      "id"_a = nb::none(), ReleasesGil(),
+      "device",
+      [](nb::handle id) {
+        return id.is_none() ? without_gil([] { return device(); }) : as_device(id);
+      },
+      "id"_a = nb::none(),
       R"(The device called "gpu", "cpu", "gpu:N" or "cpu:N", or with no name, the current one.)");
   module.def("synchronize", &synchronize, ReleasesGil(),
              "Waits for all work on the current device.");

@@ -8,6 +8,7 @@
 #include "kernels.hpp"
 #include "modules.hpp"
 #include "numpy.hpp"
+#include "runtime/variables.hpp"
 #include "support/paths.hpp"
 
 namespace cukiln::python {
@@ -147,6 +148,9 @@ void bind_modules(nb::module_& module) {
               "each given as a path, text or bytes.");
   def_compile(nb::class_<LinkInput>(module, "_LinkInput"), "__init__", &init_link_input, "input",
               "An input of link with a name and options of its own.");
+  module.def("_is_in_constant_memory", [](const PyArray& self) {
+    return without_gil([&] { return detail::is_in_constant_memory(self.array); });
+  });
   module.def("load", &load_image, "image"_a,
              "Loads PTX, a cubin or a fatbin, from a path, from bytes or from PTX text.");
 }

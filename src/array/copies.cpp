@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "array/assignment.hpp"
 #include "array/geometry.hpp"
 #include "array/promotion.hpp"
 #include "array/queue.hpp"
@@ -13,6 +14,7 @@
 #include "runtime/embedding.hpp"
 #include "runtime/graph.hpp"
 #include "runtime/transfer.hpp"
+#include "runtime/variables.hpp"
 #include "support/format.hpp"
 
 namespace cukiln {
@@ -65,6 +67,23 @@ void fill_with_array(const Array& to, const Array& from) {
   }
 }
 
+void copy_each_run(Queue& queue, const Array& to, const Array& from) {
+  if (to.is_contiguous()) return queue.copy(to, from);
+  for (std::int64_t index = 0; index < to.shape().front(); ++index) {
+    copy_each_run(queue, to[index], from[index]);
+  }
+}
+
+/// For memory that no kernel may write.
+void fill_through_copy(const Array& to, const Operand& values) {
+  const Array dense = empty_like(to);
+  dense.fill(values);
+  if (to.size() == 0) return;
+  const Terms terms{{&dense}, {&to}};
+  Queue queue(device_of("fill", terms), terms);
+  copy_each_run(queue, to, dense);
+}
+
 void require_match(const char* transfer, const ArrayView& array, const ArrayView& host) {
   if (host.dtype != array.dtype || host.count != array.count) {
     fail<ArgumentError>("{}: the array has {} elements of {}, but the host's has {} of {}",
@@ -112,7 +131,8 @@ Array dense_copy(const Array& array) {
 }  // namespace
 
 void Array::fill(const Operand& values) const {
-  require_writable("fill", *this);
+  require_assignable("fill", *this);
+  if (is_in_constant_memory(*this)) return fill_through_copy(*this, values);
   values.array != nullptr ? fill_with_array(*this, *values.array)
                           : fill_with_number(*this, values.number);
 }
@@ -144,7 +164,7 @@ Array Array::to_device(Device target) const {
 
 void Array::upload(const ArrayView& from, Wait wait) const {
   require_match("upload", view_, from);
-  require_writable("upload", *this);
+  require_assignable("upload", *this);
   if (size() == 0) return;
   const auto* host = reinterpret_cast<const std::byte*>(from.address);
   if (!buffer_->is_host_memory()) require_recordable(*this, host, wait, true);

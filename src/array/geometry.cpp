@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "array/assignment.hpp"
 #include "cukiln/error.hpp"
+#include "runtime/variables.hpp"
 #include "support/format.hpp"
 
 namespace cukiln::detail {
@@ -112,6 +114,16 @@ std::uint32_t alignment_of(const Array& array) {
 }
 
 void require_writable(std::string_view name, const Array& array) {
+  require_assignable(name, array);
+  if (is_in_constant_memory(array)) {
+    fail<ArgumentError>(
+        "{}: a kernel cannot write to a __constant__ variable. Compute a new array, and copy it in "
+        "with fill or `variable[...] = values`, or use upload.",
+        name);
+  }
+}
+
+void require_assignable(std::string_view name, const Array& array) {
   if (array.view().read_only) fail<ArgumentError>("{}: the array is read-only", name);
   if (array.is_contiguous()) return;
   for (int axis = 0; axis < array.ndim(); ++axis) {

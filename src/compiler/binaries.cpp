@@ -75,6 +75,17 @@ std::string_view Elf::section(std::uint64_t index) const {
   return elf.slice(elf.read<std::uint64_t>(header + 0x18), elf.read<std::uint64_t>(header + 0x20));
 }
 
+bool Elf::is_constant_bank(std::uint64_t index) const {
+  const Binary elf(bytes_, name_);
+  const std::uint64_t count = elf.read<std::uint16_t>(0x3c);
+  const std::uint64_t table = elf.read<std::uint16_t>(0x3e);
+  if (index >= count || table >= count) return false;
+  if (elf.read<std::uint32_t>(section_header(table) + 0x04) != string_table) return false;
+  const std::string_view names = section(table);
+  const std::uint64_t start = elf.read<std::uint32_t>(section_header(index));
+  return start < names.size() && names.substr(start).starts_with(".nv.constant");
+}
+
 std::vector<Definition> Elf::definitions() const {
   constexpr std::uint64_t symbol_size = 24;
   constexpr std::uint64_t object = 1, function = 2, cuda_object = 13;
@@ -98,7 +109,8 @@ std::vector<Definition> Elf::definitions() const {
           names.substr(std::min(symbol.read<std::uint32_t>(0), names.size()));
       found.push_back({std::string(name.substr(0, name.find('\0'))),
                        home == common ? Definition::Binding::weak : binding_of(info),
-                       type == function && (symbol.read<std::uint8_t>(5) & cuda_entry) != 0});
+                       type == function && (symbol.read<std::uint8_t>(5) & cuda_entry) != 0,
+                       is_constant_bank(home)});
       if (found.back().symbol.size() > room_for_names)
         fail<CompileError>("{} is damaged: the names of its symbols run into each other", name_);
       room_for_names -= found.back().symbol.size();

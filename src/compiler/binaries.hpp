@@ -19,6 +19,7 @@ struct Definition {
   std::string symbol;
   Binding binding;
   bool is_kernel;
+  bool is_constant = false;  ///< A `__constant__` variable.
 };
 
 /// A whole ELF-64 file. The bytes and the name must outlive this.
@@ -33,6 +34,7 @@ class Elf {
  private:
   std::string_view section(std::uint64_t index) const;
   std::uint64_t section_header(std::uint64_t index) const;
+  bool is_constant_bank(std::uint64_t index) const;
 
   std::string_view bytes_;
   std::string_view name_;

@@ -217,7 +217,7 @@ class Libraries {
 
 void list_kernels(std::vector<Definition> definitions, Image& image) {
   std::ranges::sort(definitions, {}, &Definition::symbol);
-  for (const auto& [symbol, binding, is_kernel] : definitions) {
+  for (const auto& [symbol, binding, is_kernel, is_constant] : definitions) {
     const bool is_device_runtimes = contains(symbol, "_cuda_device_runtime_cu_");
     if (is_kernel && !is_device_runtimes &&
         std::ranges::count(image.ambiguous, ptx::original_name(symbol)) == 0) {

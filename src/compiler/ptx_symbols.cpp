@@ -30,7 +30,7 @@ std::vector<Definition> definitions_in_ptx(std::string_view ptx) {
   for (const Declaration& declaration : ptx::outline(ptx).declarations) {
     if (!declaration.is_definition) continue;
     found.push_back({std::string(declaration.name), binding_of(declaration.linkage),
-                     declaration.kind == Declaration::Kind::kernel});
+                     declaration.kind == Declaration::Kind::kernel, declaration.space == ".const"});
   }
   return found;
 }

@@ -196,7 +196,7 @@ std::map<std::string, VariableLocation> ModuleState::all_variables(DeviceState& 
   const auto definitions = code.starts_with(compiler::elf_magic)
                                ? compiler::Elf(code, name).definitions()
                                : compiler::definitions_in_ptx(code);
-  for (const auto& [symbol, binding, is_kernel] : definitions) {
+  for (const auto& [symbol, binding, is_kernel, is_constant] : definitions) {
     const auto location = is_kernel ? std::nullopt : build.variable(symbol);
     if (location) all.emplace(symbol, *location);
   }

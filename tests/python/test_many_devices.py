@@ -469,3 +469,18 @@ def test_ctrl_c_ends_a_wait_for_another_devices_kernel(module):
     with pytest.raises(KeyboardInterrupt):
         moved.numpy()
     assert cukiln.current_stream().is_done()
+
+
+def test_a_device_is_not_named_by_a_number():
+    with pytest.raises(cukiln.ArgumentError, match='a name such as "gpu:1", got int'):
+        cukiln.device(1)
+    assert cukiln.device(cukiln.device("cpu:1")).id == "cpu:1"
+
+
+def test_reduce_says_which_array_is_on_another_device():
+    total = cukiln.cuda.reduce(max)
+    here, there = cukiln.ones(4), cukiln.ones(4).to_device("cpu:1")
+    with pytest.raises(cukiln.ArgumentError, match=r"^reduce runs on .* the array is on cpu:1"):
+        total(there)
+    with pytest.raises(cukiln.ArgumentError, match=r"^reduce runs on .* res is on cpu:1"):
+        total(here, res=there)

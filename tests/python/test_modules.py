@@ -208,3 +208,64 @@ def test_truncated_images_never_reach_the_driver(nvcc, kind):
 def test_the_cpu_device_refuses_a_cubin_by_name(nvcc):
     with pytest.raises(cukiln.CompileError, match="cubin"):
         cukiln.load(nvcc("-cubin"))
+
+
+CONSTANTS = """
+    __constant__ int table[2][3];
+    __constant__ int one = 1;
+    __global__ void read(int* out) {
+        for (int i = 0; i < 6; ++i) out[i] = table[i / 3][i % 3];
+        out[6] = one;
+    }"""
+
+
+def test_constants_can_be_assigned():
+    module = cukiln.compile(CONSTANTS)
+    table, one = module.variable("table"), module.variable("one")
+    table.fill(3)
+    table[0, 0] = 4
+    table[:, 1] = cukiln.asarray([5.0, 6.0])
+    table[::-1, 2].upload([7, 8])
+    table[:0] = 9
+    one[...] = one + 1
+    table[...] = table[::-1]
+    module["read"][1, 1](seen := np.zeros(7, np.int32))
+    assert seen.tolist() == [3, 6, 7, 4, 5, 8, 2]
+    with pytest.raises(cukiln.ArgumentError, match="read-only"):
+        cukiln.broadcast_to(one, (2,)).fill(0)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda c: c.__iadd__(1),
+        lambda c: cukiln.negative(c[0], out=c[1]),
+        lambda c: cukiln.sum(c, axis=0, out=c[0]),
+        lambda c: cukiln.cumsum(c[0], out=c[1]),
+        lambda c: cukiln.take(c[0], [0, 1, 2], out=c[1]),
+        lambda c: cukiln.put(c, [0], 1),
+        lambda c: cukiln.fuse(lambda x: x + 1)(c, out=c),
+        lambda c: cukiln.Elementwise("int& x", "x = 1")(c),
+        lambda c: cukiln.cuda.reduce(max)(c[0], res=c[1]),
+    ],
+)
+def test_no_operation_writes_to_a_constant(write):
+    table = cukiln.compile(CONSTANTS).variable("table")
+    with pytest.raises(cukiln.ArgumentError, match=r"__constant__.*upload"):
+        write(table)
+    assert not table.numpy().any()
+
+
+def test_a_loaded_images_constants_are_told_from_its_other_variables():
+    module = cukiln.load(""".version 7.0
+        .target sm_75
+        .address_size 64
+        .visible .const .align 4 .u32 fixed;
+        .visible .global .align 4 .u32 free;
+        .visible .entry nothing() { ret; }""")
+    fixed, free = module.variable("fixed", np.int32), module.variable("free", np.int32)
+    free += 2
+    fixed.fill(3)
+    with pytest.raises(cukiln.ArgumentError, match="__constant__"):
+        fixed += 1
+    assert (fixed.numpy().tolist(), free.numpy().tolist()) == ([3], [2])
