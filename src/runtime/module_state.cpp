@@ -187,7 +187,8 @@ std::map<std::string, VariableLocation> ModuleState::all_variables(DeviceState& 
     code = ptx::choose_from_fatbin(code, device.target.capability).ptx;
     if (code.empty()) {
       fail<ArgumentError>(
-          "{} is a fatbin with no PTX to read, so its variables cannot be listed and restored. Load "
+          "{} is a fatbin with no PTX to read, so its variables cannot be listed and restored. "
+          "Load "
           "its cubin or its PTX instead.",
           name);
     }
