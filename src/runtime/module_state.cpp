@@ -188,8 +188,7 @@ std::map<std::string, VariableLocation> ModuleState::all_variables(DeviceState& 
     if (code.empty()) {
       fail<ArgumentError>(
           "{} is a fatbin with no PTX to read, so its variables cannot be listed and restored. "
-          "Load "
-          "its cubin or its PTX instead.",
+          "Load its cubin or its PTX instead.",
           name);
     }
   }
