@@ -23,8 +23,8 @@ void divert_includes(SourceFile& file, const Sources& sources, std::vector<Sourc
     const std::string_view spelling = tokens[i].text;
     const std::string_view header = spelling.substr(1, spelling.size() - 2);
     if (std::ranges::count(sources.headers, header, &SourceFile::name) != 0) continue;
-    line += std::count(counted, spelling.data(), '\n');
-    counted = spelling.data();
+    line += std::count(counted, spelling.begin(), '\n');
+    counted = spelling.begin();
     const std::string name = format("cukiln-c++-{}", added.size());
     added.push_back({name, file.display_name,
                      format("extern \"C++\" {{\n#line {}\n#include {}\n}}", line, spelling)});

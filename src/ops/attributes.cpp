@@ -20,9 +20,8 @@ constexpr std::array<std::string_view, 3> type_names{"bool", "int", "float"};
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};
-  const char* const end = text.data() + text.size();
-  const auto read = std::from_chars(text.data(), end, number);
-  return read.ec == std::errc() && read.ptr == end ? std::optional(number) : std::nullopt;
+  const auto read = std::from_chars(text.begin(), text.end(), number);
+  return read.ec == std::errc() && read.ptr == text.end() ? std::optional(number) : std::nullopt;
 }
 
 [[noreturn]] void refuse_unknown(std::string_view op, std::span<const Attribute> declared,

@@ -12,6 +12,7 @@ using Kind = Schema::Meaning::Kind;
 
 std::string list_names(const Schema& schema) {
   std::vector<std::string_view> names;
+  names.reserve(schema.meanings.size());
   for (const auto& [name, meaning] : schema.meanings) names.push_back(name);
   return join(names, ", ");
 }

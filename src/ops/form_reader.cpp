@@ -27,9 +27,8 @@ std::string_view take_until(std::string_view& text, char separator) {
 
 std::optional<std::uint32_t> to_count(std::string_view text) {
   std::uint32_t count = 0;
-  const char* const end = text.data() + text.size();
-  const auto read = std::from_chars(text.data(), end, count);
-  return read.ec == std::errc() && read.ptr == end ? std::optional(count) : std::nullopt;
+  const auto read = std::from_chars(text.begin(), text.end(), count);
+  return read.ec == std::errc() && read.ptr == text.end() ? std::optional(count) : std::nullopt;
 }
 
 /// The lines between the version and the digest, once both have been checked.

@@ -66,6 +66,7 @@ Kernel load_kernel(const Schema& schema, const Code& code, detail::DeviceState& 
         schema.name, code.capability / 10, code.capability % 10, device.id, has / 10, has % 10);
   }
   std::vector<compiler::Parameter> parameters;
+  parameters.reserve(code.parameters.size());
   for (const Parameter& parameter : code.parameters)
     parameters.push_back({parameter.name, type_of(schema, parameter, code.variable)});
   const auto module = load_module({schema.name, code.symbol, parameters}, code, device);

@@ -59,7 +59,7 @@ std::vector<Array> Op::operator()(const std::vector<Array>& inputs,
                                   const Attributes& attributes) const {
   const operators::Schema& schema = state_->schema;
   const operators::Values values = operators::complete(name(), schema.attributes, attributes);
-  std::vector<operators::TensorType> types;
+  operators::TensorTypes types;
   for (const Array& input : inputs) types.push_back({input.dtype(), input.shape()});
   const operators::Measures measures = measure(schema, types, values);
 

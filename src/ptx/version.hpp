@@ -14,9 +14,9 @@ inline std::string with_version_at_most(std::string text, int major, int minor) 
   Lexer lexer(text);
   if (!lexer.accept(".version")) return text;
   const std::string_view number = lexer.peek().text;
-  const char* const end = number.data() + number.size();
+  const char* const end = number.end();
   std::pair<int, int> given;
-  const char* const dot = std::from_chars(number.data(), end, given.first).ptr;
+  const char* const dot = std::from_chars(number.begin(), end, given.first).ptr;
   if (dot != end) std::from_chars(dot + 1, end, given.second);
   if (given <= std::pair(major, minor)) return text;
   return text.replace(number.data() - text.data(), number.size(),

@@ -68,6 +68,7 @@ std::deque<KernelState>& ModuleState::defined_kernels() {
   return defined_;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved, through try_emplace.
 KernelState& ModuleState::expect_kernel(compiler::Signature signature,
                                         const std::string& expression) {
   const std::lock_guard lock(mutex_);
