@@ -303,8 +303,9 @@ def test_remembers_for_one_source_problem_and_space(module):
 def test_the_next_process_neither_compiles_nor_runs_the_losers(python, tmp_path):
     program = '''
         import cukiln
-        source = """__global__ void k() {
-            for (volatile int i = 0; i < W;) i = i + 1;
+        source = """__device__ volatile int one = 1;
+        __global__ void k() {
+            for (int i = 0; i < W;) i += one;
             printf("ran");
         }"""
         kernel = cukiln.compile(source, options=["-DW=0"])["k"]
