@@ -96,7 +96,7 @@ test-windows: export CUKILN_TEST_WHEELS := Z:$(WINDOWS)/wheels
 test-windows: export CUKILN_CUDA_ROOT := Z:$(WINDOWS)/wheels/13/nvidia/cu13
 test-windows: $(WINDOWS)/configured.stamp
 	$(BIN)/cmake --build $(WINDOWS) --parallel $$(nproc) \
-	  --target layer_tests api_tests windows_tests saxpy tune
+	  --target layer_tests api_tests fault_tests windows_tests saxpy tune
 	$(BIN)/ctest --test-dir $(WINDOWS) --output-on-failure
 
 # The host's Python finds nanobind, and the bindings are compiled against Windows' own.

@@ -84,7 +84,8 @@ def test_a_records_fields_come_from_descr():
     assert shared.numpy().tolist() == [(1, 2.5)]
 
 
-@pytest.mark.parametrize("writer_ends", [False, True])
+# On a GPU, a thread that ends while the gate holds its stream hangs the test.
+@pytest.mark.parametrize("writer_ends", [False, pytest.param(True, marks=pytest.mark.cpu_only)])
 def test_each_thread_has_its_own_per_thread_stream(saxpy, gate, writer_ends):
     x = cukiln.ones(1, "float32")
     saxpy[1, 1](0, x, x.copy(), 1)
@@ -102,8 +103,12 @@ def test_each_thread_has_its_own_per_thread_stream(saxpy, gate, writer_ends):
             return y.item()
 
     def in_new_thread(work, *arguments):
+        def on_the_same_device():
+            with x.device:
+                return work(*arguments)
+
         with ThreadPoolExecutor(1) as pool:
-            return pool.submit(work, *arguments).result()
+            return pool.submit(on_the_same_device).result()
 
     y = in_new_thread(write) if writer_ends else write()
     gate.open_soon()
