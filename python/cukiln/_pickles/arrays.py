@@ -28,7 +28,8 @@ def contents_of(array: Array, protocol: int) -> Contents:
         "read_only": _core._is_read_only(array),
     }
     # Protocol 5 can send a buffer apart from the pickle, with no further copy.
-    return Contents("array", description, [PickleBuffer(data) if protocol >= 5 else data.tobytes()])
+    part = PickleBuffer(data.data) if protocol >= 5 else data.tobytes()
+    return Contents("array", description, [part])
 
 
 def restore(description: Any, data: Any) -> Array:
